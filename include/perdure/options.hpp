@@ -1,0 +1,59 @@
+#pragma once
+
+#include <perdure/export.h>
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+namespace perdure {
+
+/// How to open a heap. Each field's comment starts with its spelling in an option string.
+struct PERDURE_API Options {
+  enum class Engine { checkpoint };
+  enum class Medium { file, sim };
+  enum class Tracker { automatic, userfaultfd, compare };
+  enum class Granularity { line, word };
+  enum class Recovery { lazy, eager };
+  enum class Durability { full, none };
+
+  /// `engine=checkpoint`: how updates become atomic. Recorded at creation.
+  Engine engine = Engine::checkpoint;
+  /// `medium=file|sim`: what makes bytes durable. `sim` records, for simulated power cuts.
+  Medium medium = Medium::file;
+  /// `epoch=64ms|manual`: the time between checkpoints. With none, only `sync` and `close` take one.
+  std::optional<std::chrono::microseconds> epoch = std::chrono::milliseconds(64);
+  /// `max_size=512GiB`: how far the heap may grow, from 8 MiB to 2 TiB. 0 keeps the recorded limit.
+  std::uint64_t max_size_bytes = 0;
+  /// `address=0x200000000000`: where the heap maps, a multiple of 1 GiB. 0 lets Perdure choose.
+  std::uintptr_t address = 0;
+  /// `tracker=auto|userfaultfd|compare`: how changes to watched memory are found.
+  Tracker tracker = Tracker::automatic;
+  /// `granularity=line|word`: log changes in units of 64 or of 8 bytes.
+  Granularity granularity = Granularity::line;
+  /// `recovery=lazy|eager`: load containers on first use, or before `open` returns.
+  Recovery recovery = Recovery::lazy;
+  /// `durability=full|none`: `none` gives an empty heap in memory, and touches no file.
+  Durability durability = Durability::full;
+  /// `fold_at=256MiB`: the log size at which folding starts. 0 follows the heap's size.
+  std::uint64_t fold_at_bytes = 0;
+  /// `lock_wait=5s`: how long to wait for another writer to close the heap.
+  std::chrono::microseconds lock_wait{0};
+  /// `readonly`: see one durable epoch, beside a writer or not, and change no file.
+  bool readonly = false;
+  /// `create=on|off`: whether a missing heap is created.
+  bool create = true;
+  /// `verify_writes=on|off`: find undeclared writes and pointers that leave the heap. Slow.
+  bool verify_writes = false;
+  /// `huge_pages=on|off`: ask for transparent huge pages once the heap is large.
+  bool huge_pages = true;
+  /// `network_fs=on|off`: accept a network file system, whose locks and syncs may not hold.
+  bool network_fs = false;
+
+  /// Reads comma-separated `key=value` pairs. A switch alone means `on`, and the last of a key wins.
+  /// Throws `Error` for an unknown key or a bad value.
+  static Options parse(std::string_view text);
+};
+
+}  // namespace perdure

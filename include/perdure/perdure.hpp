@@ -1,0 +1,13 @@
+#pragma once
+
+// All of Perdure's C++ API. Start reading at heap.hpp.
+
+#include <perdure/allocator.hpp>
+#include <perdure/error.hpp>
+#include <perdure/heap.hpp>
+#include <perdure/map.hpp>
+#include <perdure/mutex.hpp>
+#include <perdure/options.hpp>
+#include <perdure/ptr.hpp>
+#include <perdure/section.hpp>
+#include <perdure/stats.hpp>

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace perdure {
+
+/// A heap's state and its work since it was opened.
+struct Stats {
+  std::string engine;
+  std::string medium;
+  /// `userfaultfd`, `compare`, or `none` with `durability=none`. A `readonly` heap names the one that a
+  /// writer would use.
+  std::string tracker;
+  /// Why `tracker=auto` fell back to `compare`. Empty if it did not.
+  std::string tracker_note;
+  std::string uuid;
+  std::uint32_t format_version = 0;
+
+  std::uintptr_t address = 0;
+  /// True while the heap holds only Perdure's containers, and so opens at any address.
+  bool relocatable = false;
+  std::uint64_t max_size_bytes = 0;
+  /// The part of the heap in use, in whole 2 MiB chunks.
+  std::uint64_t heap_bytes = 0;
+  /// The sum of all allocated blocks.
+  std::uint64_t allocated_bytes = 0;
+
+  /// The number of the last epoch that is on disk. Only epochs with changes are counted.
+  std::uint64_t durable_epoch = 0;
+  /// The age of the durable state if a section has opened since, else 0.
+  std::chrono::nanoseconds lag{0};
+  /// The part of the log that is not yet folded into the image.
+  std::uint64_t log_bytes = 0;
+  /// False if the last writer had not closed the heap when this one opened it.
+  bool was_closed_cleanly = true;
+
+  std::uint64_t checkpoints = 0;
+  /// How long a checkpoint kept writers waiting, over the last 1,024 checkpoints.
+  std::chrono::nanoseconds pause_median{0};
+  std::chrono::nanoseconds pause_p99{0};
+  std::chrono::nanoseconds pause_max{0};
+  /// How long writers waited, in total, for a disk that had fallen behind.
+  std::chrono::nanoseconds throttled{0};
+  std::uint64_t folds = 0;
+  std::uint64_t log_written_bytes = 0;
+  std::uint64_t image_written_bytes = 0;
+
+  /// What `verify_writes=on` has found.
+  std::uint64_t undeclared_writes = 0;
+  std::uint64_t foreign_pointers = 0;
+};
+
+}  // namespace perdure

@@ -1,0 +1,81 @@
+#include "base/descriptor.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+namespace perdure {
+namespace {
+
+struct OpenDescriptors {
+  std::mutex mutex;
+  std::vector<int> numbers;
+  unsigned fork_depth = 0;
+};
+
+OpenDescriptors& open_descriptors() {
+  // Never destroyed: a heap with static storage may close after this file's statics would.
+  static OpenDescriptors* const instance = [] {
+    ::pthread_atfork([] { open_descriptors().mutex.lock(); }, [] { open_descriptors().mutex.unlock(); },
+                     [] {
+                       OpenDescriptors& all = open_descriptors();
+                       for (const int number : all.numbers) ::close(number);
+                       all.numbers.clear();
+                       ++all.fork_depth;
+                       all.mutex.unlock();
+                     });
+    return new OpenDescriptors;
+  }();
+  return *instance;
+}
+
+// In a program that closed its standard streams, a stray print would otherwise land in a heap's file.
+int move_above_standard_streams(int number) {
+  if (number < 0 || number > STDERR_FILENO) return number;
+  const int moved = ::fcntl(number, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+  const int error_number = errno;
+  ::close(number);
+  errno = error_number;
+  return moved;
+}
+
+}  // namespace
+
+unsigned fork_depth() { return open_descriptors().fork_depth; }
+
+Descriptor::Descriptor(detail::FunctionRef<int()> open) {
+  OpenDescriptors& all = open_descriptors();
+  const std::lock_guard lock(all.mutex);
+  all.numbers.reserve(all.numbers.size() + 1);
+  fork_depth_ = all.fork_depth;
+  number_ = move_above_standard_streams(open());
+  if (number_ >= 0) all.numbers.push_back(number_);
+}
+
+Descriptor::Descriptor(Descriptor&& other) noexcept
+    : number_(std::exchange(other.number_, -1)), fork_depth_(other.fork_depth_) {}
+
+Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
+  std::swap(number_, other.number_);
+  std::swap(fork_depth_, other.fork_depth_);
+  return *this;
+}
+
+Descriptor::~Descriptor() {
+  if (number_ < 0) return;
+  OpenDescriptors& all = open_descriptors();
+  {
+    const std::lock_guard lock(all.mutex);
+    if (fork_depth_ != all.fork_depth) return;
+    std::erase(all.numbers, number_);
+  }
+  // Outside the lock, since the last close of a deleted file can be slow. Owners unlock files first.
+  ::close(number_);
+}
+
+}  // namespace perdure

@@ -1,0 +1,97 @@
+#pragma once
+
+// The only code that makes bytes durable, and the one seam at which tests inject faults.
+//
+// What everything above may assume of a power cut:
+//  1. A file's content and length are as written once `File::sync` has returned.
+//  2. Until then each 512-byte sector holds some content that it has had since the last sync, whatever
+//     its neighbours hold, and the length is any that the file has had since.
+//  3. A creation, removal or rename is sure to last only once `Medium::sync` has returned. A rename
+//     happens whole or not at all.
+//  4. After a failed sync, reads may return bytes that never reach the disk unless written again.
+
+#include <perdure/options.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace perdure {
+
+enum class Access { read, write };
+
+/// Bytes of a file's lock space, which has nothing to do with its content.
+struct LockRange {
+  std::uint64_t start = 0;
+  std::uint64_t length = 0;
+};
+
+/// An open file. Any thread may call any member. Failures throw `Error`, naming the file.
+class File {
+ public:
+  File() = default;
+  File(const File&) = delete;
+  File& operator=(const File&) = delete;
+  virtual ~File() = default;
+
+  [[nodiscard]] virtual const std::string& path() const = 0;
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+
+  /// Returns how many bytes it read, which is fewer than asked only at the end of the file.
+  virtual std::size_t read(std::uint64_t offset, MutableBytes into) const = 0;
+
+  /// Writes all of `bytes`. If it throws, any prefix may have been written.
+  void write(std::uint64_t offset, Bytes bytes);
+  /// Writes at least one byte, and returns how many.
+  virtual std::size_t write_some(std::uint64_t offset, Bytes bytes) = 0;
+  /// Makes a range read as zeros, and frees its space if it can. The file's length stays.
+  virtual void zero(std::uint64_t offset, std::uint64_t length) = 0;
+  virtual void resize(std::uint64_t size_bytes) = 0;
+
+  /// A hint to start writing a range to the disk, so that a later sync has less to wait for.
+  virtual void start_writeback(std::uint64_t offset, std::uint64_t length) = 0;
+  virtual void sync() = 0;
+
+  // Locks belong to this object, not to its process, and end with it. `Access::read` ones are shared.
+  virtual bool try_lock(LockRange range, Access access) = 0;
+  virtual void unlock(LockRange range) = 0;
+  /// The whole of some lock that another `File` holds within `range`.
+  [[nodiscard]] virtual std::optional<LockRange> find_lock(LockRange range) const = 0;
+};
+
+/// A directory of files. Any thread may call any member.
+class Medium {
+ public:
+  Medium() = default;
+  Medium(const Medium&) = delete;
+  Medium& operator=(const Medium&) = delete;
+  virtual ~Medium() = default;
+
+  [[nodiscard]] virtual const std::string& path() const = 0;
+  [[nodiscard]] virtual std::vector<std::string> list() const = 0;
+
+  /// Null if there is no such file.
+  [[nodiscard]] virtual std::unique_ptr<File> open(std::string_view name, Access access) = 0;
+  /// Opens for writing, and first creates an empty file, private to its owner, if there is none.
+  [[nodiscard]] virtual std::unique_ptr<File> open_or_create(std::string_view name) = 0;
+  virtual void rename(std::string_view from, std::string_view to) = 0;
+  /// Does nothing if there is no such file. Those who have it open can go on reading it.
+  virtual void remove(std::string_view name) = 0;
+
+  /// Makes the directory's names durable.
+  virtual void sync() = 0;
+  /// Makes the directory's own name durable.
+  virtual void sync_parent() = 0;
+};
+
+/// Opens the directory at `path` on the medium that `options` name. Creates it, but not its parents, if
+/// they allow that.
+std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, const Options& options);
+
+}  // namespace perdure

@@ -1,0 +1,27 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+include(GoogleTest)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(perdure_test_support STATIC ${support_sources})
+target_include_directories(perdure_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(perdure_test_support PUBLIC perdure_internal GTest::gtest GTest::gmock rapidcheck)
+# Test code spends its time in the library, and compiles several times faster unoptimised.
+target_compile_options(perdure_test_support PUBLIC -O0)
+target_precompile_headers(perdure_test_support PRIVATE <gtest/gtest.h> <gmock/gmock.h> <filesystem>)
+
+# Makes the program NAME_test of the .cpp files in the calling folder, labelled NAME for ctest.
+function(perdure_add_tests name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name}_test ${sources})
+  target_link_libraries(${name}_test PRIVATE perdure_test_support GTest::gtest_main)
+  target_precompile_headers(${name}_test REUSE_FROM perdure_test_support)
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS ${name} TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+endfunction()
+
+file(GLOB test_folders CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(list_file ${test_folders})
+  cmake_path(GET list_file PARENT_PATH folder)
+  add_subdirectory(${folder})
+endforeach()
