@@ -68,11 +68,11 @@ class FileMedium final : public Medium {
     }
   }
 
-  void sync() override {
+  void sync_from(CallSite /*site*/) override {
     if (::fsync(directory_.get()) != 0) fail_system(errno, path_, "sync the directory");
   }
 
-  void sync_parent() override {
+  void sync_parent_from(CallSite /*site*/) override {
     const Descriptor parent([&] { return ::openat(directory_.get(), "..", directory_flags); });
     // A parent that we may not read cannot be synced alone, but its whole file system can.
     const int result = parent ? ::fsync(parent.get()) : ::syncfs(directory_.get());

@@ -16,6 +16,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -25,6 +26,9 @@
 namespace perdure {
 
 enum class Access { read, write };
+
+/// Who asked for a sync. The crash tests take each site out in turn, to show that it is needed.
+using CallSite = std::source_location;
 
 /// Bytes of a file's lock space, which has nothing to do with its content.
 struct LockRange {
@@ -56,7 +60,8 @@ class File {
 
   /// A hint to start writing a range to the disk, so that a later sync has less to wait for.
   virtual void start_writeback(std::uint64_t offset, std::uint64_t length) = 0;
-  virtual void sync() = 0;
+  void sync(CallSite site = CallSite::current()) { sync_from(site); }
+  virtual void sync_from(CallSite site) = 0;
 
   // Locks belong to this object, not to its process, and end with it. `Access::read` ones are shared.
   virtual bool try_lock(LockRange range, Access access) = 0;
@@ -85,9 +90,11 @@ class Medium {
   virtual void remove(std::string_view name) = 0;
 
   /// Makes the directory's names durable.
-  virtual void sync() = 0;
+  void sync(CallSite site = CallSite::current()) { sync_from(site); }
+  virtual void sync_from(CallSite site) = 0;
   /// Makes the directory's own name durable.
-  virtual void sync_parent() = 0;
+  void sync_parent(CallSite site = CallSite::current()) { sync_parent_from(site); }
+  virtual void sync_parent_from(CallSite site) = 0;
 };
 
 /// Opens the directory at `path` on the medium that `options` name. Creates it, but not its parents, if

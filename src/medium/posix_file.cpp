@@ -94,7 +94,7 @@ class PosixFile final : public File {
     ::sync_file_range(fd(), to_offset(offset), to_offset(length), SYNC_FILE_RANGE_WRITE);
   }
 
-  void sync() override {
+  void sync_from(CallSite /*site*/) override {
     check(retry_if_interrupted([&] { return ::fdatasync(fd()); }), "sync");
   }
 
