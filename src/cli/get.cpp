@@ -1,0 +1,57 @@
+#include <optional>
+#include <string>
+
+#include "base/error.hpp"
+#include "cli/commands.hpp"
+#include "cli/support/heap_arguments.hpp"
+#include "cli/support/json.hpp"
+#include "cli/support/map_arguments.hpp"
+#include "cli/support/output.hpp"
+
+namespace perdure::cli {
+namespace {
+
+class Get final : public Command {
+ public:
+  void declare(Arguments& arguments) override {
+    heap_.declare(arguments);
+    arguments.positional("KEY", key_, "The exit status is 1 if it is absent");
+    map_.declare(arguments);
+    data_.declare(arguments);
+    arguments.flag("--raw", raw_, "Add no newline after the value");
+    arguments.flag("--json", json_, "Print the key and the value as JSON");
+  }
+
+  Exit run() override {
+    if (raw_ && json_) fail(ErrorCode::invalid_argument, "get takes --raw or --json, not both");
+    const std::string key = data_.key("KEY", key_);
+    Heap heap = heap_.open(Use::read);
+    const Map* const map = map_.find(heap);
+    const std::optional<std::string> value = map != nullptr ? map->get(key) : std::nullopt;
+    if (!value) {
+      map_.report_missing(key);
+      return Exit::negative;
+    }
+    if (json_) {
+      JsonObject().bytes("key", key).bytes("value", *value).print();
+    } else {
+      print(*value);
+      if (!raw_) print("\n");
+    }
+    return Exit::success;
+  }
+
+ private:
+  HeapArguments heap_;
+  MapArguments map_;
+  DataArguments data_;
+  std::string key_;
+  bool raw_ = false;
+  bool json_ = false;
+};
+
+}  // namespace
+
+const CommandEntry get_command = {"get", "Print the value of a key", make_command<Get>};
+
+}  // namespace perdure::cli

@@ -1,0 +1,71 @@
+#include "cli/support/arguments.hpp"
+
+#include <charconv>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace perdure::cli {
+namespace {
+
+using Kind = Argument::Kind;
+
+template <class Variable>
+auto store_text(Variable& into) {
+  return [&into](const std::string& text) { into = text; };
+}
+
+template <class Variable>
+auto store_number(Variable& into, std::string_view name) {
+  return [&into, option = std::string(name)](const std::string& text) {
+    const char* const end = text.data() + text.size();
+    std::uint64_t number = 0;
+    const auto parsed = std::from_chars(text.data(), end, number);
+    if (parsed.ec != std::errc() || parsed.ptr != end) {
+      fail(ErrorCode::invalid_argument, "{} takes a whole number from 0 up, not '{}'", option, text);
+    }
+    into = number;
+  };
+}
+
+}  // namespace
+
+void Arguments::positional(std::string_view name, std::string& into, std::string_view help) {
+  add(Kind::positional, name, "", help, store_text(into)).required = true;
+}
+
+void Arguments::positional(std::string_view name, std::optional<std::string>& into, std::string_view help) {
+  add(Kind::positional, name, "", help, store_text(into));
+}
+
+Argument& Arguments::option(std::string_view name, std::string_view placeholder, std::string& into,
+                            std::string_view help) {
+  return add(Kind::option, name, placeholder, help, store_text(into));
+}
+
+Argument& Arguments::option(std::string_view name, std::string_view placeholder,
+                            std::optional<std::string>& into, std::string_view help) {
+  return add(Kind::option, name, placeholder, help, store_text(into));
+}
+
+Argument& Arguments::option(std::string_view name, std::string_view placeholder, std::uint64_t& into,
+                            std::string_view help) {
+  return add(Kind::option, name, placeholder, help, store_number(into, name));
+}
+
+Argument& Arguments::option(std::string_view name, std::string_view placeholder,
+                            std::optional<std::uint64_t>& into, std::string_view help) {
+  return add(Kind::option, name, placeholder, help, store_number(into, name));
+}
+
+void Arguments::flag(std::string_view name, bool& into, std::string_view help) {
+  add(Kind::flag, name, "", help, [&into](const std::string& /*text*/) { into = true; });
+}
+
+Argument& Arguments::add(Kind kind, std::string_view name, std::string_view placeholder,
+                         std::string_view help, std::function<void(const std::string&)> store) {
+  all_.push_back({kind, std::string(name), std::string(placeholder), std::string(help), std::move(store)});
+  return all_.back();
+}
+
+}  // namespace perdure::cli

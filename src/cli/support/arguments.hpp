@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perdure::cli {
+
+struct Argument {
+  enum class Kind { positional, option, flag };
+
+  Kind kind = Kind::option;
+  /// `HEAP` for a positional argument, else `--name`.
+  std::string name;
+  /// What the help calls an option's value.
+  std::string placeholder;
+  std::string help;
+  /// Called with the value if the argument is given. Throws `Error` if it is bad.
+  std::function<void(const std::string&)> store;
+  bool required = false;
+};
+
+/// A command's arguments as plain data, so that only one file has to compile the parser.
+///
+/// An option's variable keeps its value, which is the default, unless the option is given. A returned
+/// reference lasts until the next declaration: `arguments.option(...).required = true`.
+class Arguments {
+ public:
+  void positional(std::string_view name, std::string& into, std::string_view help);
+  /// One that may be left out.
+  void positional(std::string_view name, std::optional<std::string>& into, std::string_view help);
+
+  Argument& option(std::string_view name, std::string_view placeholder, std::string& into,
+                   std::string_view help);
+  Argument& option(std::string_view name, std::string_view placeholder, std::optional<std::string>& into,
+                   std::string_view help);
+  Argument& option(std::string_view name, std::string_view placeholder, std::uint64_t& into,
+                   std::string_view help);
+  Argument& option(std::string_view name, std::string_view placeholder, std::optional<std::uint64_t>& into,
+                   std::string_view help);
+
+  void flag(std::string_view name, bool& into, std::string_view help);
+
+  [[nodiscard]] const std::vector<Argument>& all() const { return all_; }
+
+ private:
+  Argument& add(Argument::Kind kind, std::string_view name, std::string_view placeholder,
+                std::string_view help, std::function<void(const std::string&)> store);
+
+  std::vector<Argument> all_;
+};
+
+}  // namespace perdure::cli

@@ -1,0 +1,119 @@
+// The only file that includes CLI11.
+
+#include "cli/support/command_line.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/error.hpp"
+#include "cli/support/output.hpp"
+
+namespace perdure::cli {
+namespace {
+
+using Words = std::span<const std::string>;
+using Commands = std::span<const CommandEntry* const>;
+
+std::string overview(Commands commands) {
+  std::string text =
+      "Perdure: memory that outlives crashes\nUsage: perdure COMMAND [OPTIONS] ARGUMENTS\n\nCommands:\n";
+  for (const CommandEntry* entry : commands) text += format_text("  {:<11}{}\n", entry->name, entry->summary);
+  return text +
+         "\n'perdure COMMAND --help' describes a command, and 'perdure --version' prints the version.\n"
+         "Exit status: 0 success, 1 a negative answer (no such key, damage), 2 an error.";
+}
+
+const CommandEntry& find_command(std::string_view name, Commands commands) {
+  const auto found = std::ranges::find(commands, name, &CommandEntry::name);
+  if (found != commands.end()) return **found;
+  fail(ErrorCode::invalid_argument, "unknown command '{}'{}. See 'perdure --help'", name,
+       name.starts_with('-') ? " (options come after the command)" : "");
+}
+
+void add_to(CLI::App& parser, const Argument& argument) {
+  if (argument.kind == Argument::Kind::flag) {
+    parser.add_flag_callback(argument.name, [&argument] { argument.store(""); }, argument.help);
+    return;
+  }
+  const CLI::callback_t store = [&argument](const CLI::results_t& values) {
+    argument.store(values.front());
+    return true;
+  };
+  parser.add_option(argument.name, store, argument.help)
+      ->type_name(argument.placeholder)
+      ->required(argument.required);
+}
+
+/// CLI11 takes its words last first, and would give `--prefix=` the next word and not an empty value.
+std::vector<std::string> in_parsers_form(Words words, const Arguments& arguments) {
+  std::vector<std::string> result;
+  bool options_ended = false;
+  for (const std::string& word : words) {
+    options_ended = options_ended || word == "--";
+    const auto is_left_empty = [&](const Argument& argument) {
+      return argument.kind == Argument::Kind::option && word == argument.name + "=";
+    };
+    if (!options_ended && std::ranges::any_of(arguments.all(), is_left_empty)) {
+      result.insert(result.end(), {word.substr(0, word.size() - 1), ""});
+    } else {
+      result.push_back(word);
+    }
+  }
+  std::ranges::reverse(result);
+  return result;
+}
+
+/// An unknown option comes first, since it is often why an argument seems to be missing.
+std::string describe_mistake(const CLI::App& parser, const CLI::ParseError& error) {
+  for (const std::string& word : parser.remaining()) {
+    if (word == "--") break;
+    if (word.size() > 1 && word.starts_with('-')) {
+      return format_text("unknown option '{}' (put -- before an argument that starts with a dash)", word);
+    }
+  }
+  return error.what();
+}
+
+// Each command has a parser to itself. As CLI11 subcommands, they would take some keys for syntax.
+Exit run_command(const CommandEntry& entry, Words words) {
+  const std::unique_ptr<Command> command = entry.make();
+  Arguments arguments;
+  command->declare(arguments);
+
+  CLI::App parser(std::string(entry.summary), format_text("perdure {}", entry.name));
+  parser.get_formatter()->column_width(24);
+  for (const Argument& argument : arguments.all()) add_to(parser, argument);
+  try {
+    parser.parse(in_parsers_form(words, arguments));
+  } catch (const CLI::CallForHelp&) {
+    print(parser.help());
+    return Exit::success;
+  } catch (const CLI::ParseError& error) {
+    fail(ErrorCode::invalid_argument, "{}. See 'perdure {} --help'", describe_mistake(parser, error),
+         entry.name);
+  }
+  return command->run();
+}
+
+}  // namespace
+
+Exit run_command_line(Words words, Commands commands) {
+  if (words.empty()) fail(ErrorCode::invalid_argument, "no command given\n\n{}", overview(commands));
+  const std::string& first = words.front();
+  if (first == "--version") {
+    print_line("perdure {}", PERDURE_VERSION);
+    return Exit::success;
+  }
+  if (first == "help" || first == "--help" || first == "-h") {
+    if (words.size() > 1) return run_command(find_command(words[1], commands), {{std::string("--help")}});
+    print_line("{}", overview(commands));
+    return Exit::success;
+  }
+  return run_command(find_command(first, commands), words.subspan(1));
+}
+
+}  // namespace perdure::cli

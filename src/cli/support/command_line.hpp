@@ -1,0 +1,13 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "cli/command.hpp"
+
+namespace perdure::cli {
+
+/// Runs the command that `words` name, or prints the help or the version. Throws for a mistake in them.
+Exit run_command_line(std::span<const std::string> words, std::span<const CommandEntry* const> commands);
+
+}  // namespace perdure::cli

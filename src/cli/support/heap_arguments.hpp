@@ -1,0 +1,42 @@
+#pragma once
+
+#include <perdure/heap.hpp>
+
+#include <cstdint>
+#include <string>
+
+#include "cli/support/arguments.hpp"
+
+namespace perdure::cli {
+
+/// What a command needs of its heap.
+enum class Use {
+  read,    ///< Works beside a writer, and changes nothing.
+  change,  ///< The heap must exist.
+  create,  ///< Changes it, and creates it if need be.
+};
+
+/// `HEAP` and `--options`.
+class HeapArguments {
+ public:
+  void declare(Arguments& arguments);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+
+  /// The user's options, over the commands' defaults and under what `use` demands.
+  [[nodiscard]] Options options(Use use) const;
+  [[nodiscard]] Heap open(Use use) const { return Heap::open(path_, options(use)); }
+
+  /// Opens the heap, calls `change` in one section, and closes it: on return the change is durable. If
+  /// `change` throws, none of it is kept.
+  void commit(Use use, detail::FunctionRef<void(Heap&)> change) const;
+
+ private:
+  std::string path_;
+  std::string options_;
+};
+
+/// The disk space that the files of the heap at `path` take, which is less than their length.
+std::uint64_t disk_bytes_of(const std::string& path);
+
+}  // namespace perdure::cli
