@@ -14,6 +14,11 @@ endif()
 include(cmake/Compiler.cmake)
 add_subdirectory(src)
 
+if(PERDURE_BUILD_TOOLS)
+  add_subdirectory(src/cli)
+  add_subdirectory(demo)
+endif()
+
 if(PERDURE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)
