@@ -19,6 +19,10 @@ if(PERDURE_BUILD_TOOLS)
   add_subdirectory(demo)
 endif()
 
+if(PERDURE_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+
 if(PERDURE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(tests)

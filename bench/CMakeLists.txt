@@ -1,0 +1,27 @@
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(absl REQUIRED)
+# LMDB has no CMake package, and RocksDB's demands the headers of every compression library.
+find_library(LMDB_LIBRARY lmdb REQUIRED)
+find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
+
+# The harness knows no particular system.
+file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
+add_library(perdure_bench_harness STATIC ${harness_sources})
+target_include_directories(perdure_bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(perdure_bench_harness
+  PUBLIC Threads::Threads fmt::fmt PRIVATE nlohmann_json::nlohmann_json)
+set_source_files_properties(harness/machine.cpp PROPERTIES COMPILE_DEFINITIONS
+  "PERDURE_BENCH_BUILD=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} $<CONFIG>\"")
+
+file(GLOB suite_sources CONFIGURE_DEPENDS *.cpp suites/*.cpp)
+file(GLOB system_sources CONFIGURE_DEPENDS systems/*.cpp)
+add_executable(perdure_bench ${suite_sources} ${system_sources})
+target_link_libraries(perdure_bench PRIVATE
+  perdure_bench_harness perdure::static CLI11::CLI11 absl::btree ${LMDB_LIBRARY} ${ROCKSDB_LIBRARY})
+
+# Every timed loop is compiled under systems/. These only plan and report, and build much faster so.
+set_source_files_properties(${suite_sources} harness/report.cpp harness/report_json.cpp
+  PROPERTIES COMPILE_OPTIONS -O0)

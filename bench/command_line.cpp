@@ -1,0 +1,90 @@
+#include "command_line.hpp"
+
+#include <CLI/CLI.hpp>
+#include <perdure/options.hpp>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "systems/catalog.hpp"
+
+namespace perdure::bench {
+namespace {
+
+void add_filter(CLI::App& app, const char* flag, std::vector<std::string>& chosen,
+                const std::vector<std::string>& choices) {
+  app.add_option(flag, chosen, "Run only these")->delimiter(',')->check(CLI::IsMember(choices));
+}
+
+void check_heap_options(const std::string& text) {
+  const Options options = Options::parse(text);
+  if (options.durability == Options::Durability::none || options.readonly) {
+    throw std::invalid_argument("--options must leave heaps durable and writable; try --system perdure-none");
+  }
+}
+
+}  // namespace
+
+std::optional<Request> parse_command_line(int argc, char** argv) {
+  Request request;
+  Settings& settings = request.settings;
+  // Looked for first, since it changes the defaults that other options then override.
+  if (std::find(argv + 1, argv + argc, std::string_view("--quick")) != argv + argc)
+    settings = Settings::quick();
+
+  std::vector<std::string> suite_names;
+  suite_names.reserve(all_suites.size());
+  for (const Suite& suite : all_suites) suite_names.emplace_back(suite.name);
+  std::vector<std::string> chosen_suites;
+  std::string directory = settings.directory;
+  std::string json_file;
+  std::string heap_options;
+  std::uint64_t recovery_mib = settings.recovery_heap_bytes >> 20;
+  const CLI::Range key_count(std::uint64_t{1000}, std::uint64_t{2'000'000'000});
+
+  CLI::App app("Measures Perdure and its peers side by side, and checks the figures against their targets.");
+  add_filter(app, "--suite", chosen_suites, suite_names);
+  add_filter(app, "--system", settings.systems, system_names());
+  add_filter(app, "--workload", settings.workloads, {"A", "B", "C", "E"});
+  add_filter(app, "--distribution", settings.distributions, {"uniform", "zipfian"});
+  app.add_option("--threads", settings.threads, "Thread counts, in place of each suite's own")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 100));
+  app.add_option("--keys", settings.keys, "Keys in each store")->check(key_count)->capture_default_str();
+  app.add_option("--scale-keys", settings.scale_keys, "Keys in the scale suite's large map")
+      ->check(key_count)
+      ->capture_default_str();
+  app.add_option("--recovery-mib", recovery_mib, "Size of the recovery suite's map")
+      ->check(CLI::Range(1, 32768))
+      ->capture_default_str();
+  app.add_option("--rounds", settings.rounds, "Rounds or trials, in place of each suite's own")
+      ->check(CLI::Range(1, 10000));
+  app.add_option("--time-scale", settings.time_scale, "Multiplies every duration")
+      ->check(CLI::Range(0.001, 1000.0))
+      ->capture_default_str();
+  app.add_option("--options", heap_options, "Options for every Perdure heap, such as huge_pages=off");
+  app.add_option("--dir", directory, "Where the stores live during the run")->capture_default_str();
+  app.add_option("--json", json_file, "Also write the results to this file");
+  app.add_flag("--quick", "Tiny sizes: checks that everything runs, and measures nothing of use")
+      ->disable_flag_override();
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& help) {
+    app.exit(help);
+    return std::nullopt;
+  }
+
+  settings.directory = directory;
+  settings.recovery_heap_bytes = recovery_mib << 20;
+  settings.heap_options = join_options(settings.heap_options, heap_options);
+  check_heap_options(settings.heap_options);
+  request.json_file = json_file;
+  for (const Suite& suite : all_suites) {
+    if (chosen_suites.empty() || std::count(chosen_suites.begin(), chosen_suites.end(), suite.name) > 0) {
+      request.suites.push_back(suite);
+    }
+  }
+  return request;
+}
+
+}  // namespace perdure::bench

@@ -1,0 +1,66 @@
+#pragma once
+
+// Comparing systems on a noisy machine: all stay loaded, and take short turns one after another.
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/child.hpp"
+#include "harness/system.hpp"
+
+namespace perdure::bench {
+
+/// One system's turns on one workload, by round.
+struct Series {
+  std::string system;
+  std::vector<TurnResult> turns;
+
+  /// Operations a second.
+  [[nodiscard]] std::vector<double> rates() const;
+  /// All operations over all time, drains included. Unlike a median it misses no rare, slow turn.
+  [[nodiscard]] double overall_rate() const;
+  [[nodiscard]] std::uint64_t folds() const;
+};
+
+struct Results {
+  std::vector<Series> series;
+
+  /// Null if that system took no turn.
+  [[nodiscard]] const Series* find(std::string_view system) const;
+};
+
+class Contest {
+ public:
+  using MakeSystem = std::function<std::unique_ptr<System>()>;
+  /// The turn that a system takes in a round, given the results so far. None makes it sit out, which it
+  /// must then do for good: rounds are paired by their position.
+  using Schedule =
+      std::function<std::optional<Turn>(const std::string& system, unsigned round, const Results&)>;
+
+  /// Starts a system in a child process and loads it. Returns its description.
+  std::string add(const std::string& name, const MakeSystem& make, std::uint64_t keys);
+
+  /// Runs rounds until all systems sit out. Round 0 is run twice, and its first run discarded as a warm-up.
+  /// Within a round all get the same seed, and each starts only when the one before has gone quiet.
+  Results run(const Schedule& schedule);
+
+ private:
+  struct Contestant {
+    std::string name;
+    std::unique_ptr<Child> process;
+  };
+
+  /// Returns false if all sat out.
+  bool run_round(const Schedule& schedule, unsigned round, Results& results);
+  [[nodiscard]] Results no_results() const;
+
+  std::vector<Contestant> contestants_;
+  std::uint64_t seed_ = 0;
+};
+
+}  // namespace perdure::bench

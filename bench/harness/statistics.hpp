@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+namespace perdure::bench {
+
+/// The value at `fraction` of the sorted samples, interpolated. Throws if there are none.
+double quantile(std::vector<double> samples, double fraction);
+
+/// A median, and the quartiles around it.
+struct Spread {
+  double low = 0;
+  double median = 0;
+  double high = 0;
+};
+
+Spread spread_of(const std::vector<double>& samples);
+
+/// The spread of the round-by-round ratios, over the leading rounds that both series have. A slow spell of
+/// the machine hits both sides of one round, and so cancels.
+Spread paired_ratio(const std::vector<double>& numerators, const std::vector<double>& denominators);
+
+}  // namespace perdure::bench

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+
+#include "harness/workload.hpp"
+
+namespace perdure::bench {
+
+/// One timed stretch of work.
+struct Turn {
+  Workload workload = ycsb_a;
+  Distribution distribution = Distribution::uniform;
+  unsigned threads = 1;
+  double seconds = 0;
+  /// A heap then goes on until a fold ends, but for no longer than this. Turns that follow each other so
+  /// cover whole fold cycles.
+  double fold_wait_seconds = 0;
+  /// Each write is durable before the thread's next operation.
+  bool sync_each_write = false;
+  /// Give each round its own, or updates store the values that are already there.
+  std::uint64_t seed = 0;
+};
+
+/// Asked every few milliseconds once `Turn::seconds` have passed. Returns true to end the turn.
+using StopRule = std::function<bool()>;
+
+/// What only a Perdure heap reports.
+struct HeapFigures {
+  /// Those that ended within the turn.
+  std::uint64_t folds = 0;
+  double throttled_seconds = 0;
+  double pause_median_ms = 0;
+  double pause_p99_ms = 0;
+  std::uint64_t size_bytes = 0;
+  /// 0 unless the system samples it.
+  std::uint64_t peak_memory_bytes = 0;
+};
+
+struct TurnResult {
+  std::uint64_t operations = 0;
+  std::uint64_t writes = 0;
+  /// Until the turn's writes were durable.
+  double seconds = 0;
+  /// How much longer the system's background work went on.
+  double drain_seconds = 0;
+  HeapFigures heap;
+
+  [[nodiscard]] double rate() const { return static_cast<double>(operations) / seconds; }
+};
+
+/// A store under test. The calls are virtual by the turn: `drive` inlines the operations.
+class System {
+ public:
+  System() = default;
+  System(const System&) = delete;
+  System& operator=(const System&) = delete;
+  virtual ~System() = default;
+
+  /// Its version and settings, for the report.
+  [[nodiscard]] virtual std::string describe() const = 0;
+  /// Stores the first `count` keys, and finishes the upkeep that this causes.
+  virtual void load(std::uint64_t count) = 0;
+  virtual TurnResult run(const Turn& turn) = 0;
+};
+
+}  // namespace perdure::bench

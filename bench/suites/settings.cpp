@@ -1,0 +1,71 @@
+#include "suites/settings.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace perdure::bench {
+namespace {
+
+bool passes(const std::vector<std::string>& filter, const std::string& name) {
+  return filter.empty() || std::find(filter.begin(), filter.end(), name) != filter.end();
+}
+
+template <class T>
+Value listed(const std::vector<T>& filter) {
+  if (filter.empty()) return {};
+  return fmt::format("{}", fmt::join(filter, ","));
+}
+
+}  // namespace
+
+Settings Settings::quick() {
+  Settings settings;
+  settings.heap_options = "epoch=4ms,fold_at=256KiB";
+  settings.keys = 20'000;
+  settings.scale_keys = 200'000;
+  settings.recovery_heap_bytes = std::uint64_t{8} << 20;
+  settings.time_scale = 0.005;
+  settings.rounds = 1;
+  return settings;
+}
+
+std::uint64_t Settings::small_keys() const { return std::min<std::uint64_t>(keys, 1'000'000); }
+
+std::vector<std::string> Settings::chosen_systems(const std::vector<std::string>& usual,
+                                                  const std::vector<std::string>& on_request) const {
+  std::vector<std::string> chosen = usual;
+  if (!systems.empty()) chosen.insert(chosen.end(), on_request.begin(), on_request.end());
+  std::erase_if(chosen, [&](const std::string& name) { return !passes(systems, name); });
+  return chosen;
+}
+
+bool Settings::includes(Workload workload) const { return passes(workloads, {workload.letter}); }
+
+std::vector<Distribution> Settings::chosen_distributions() const {
+  std::vector chosen{Distribution::uniform, Distribution::zipfian};
+  std::erase_if(chosen, [&](Distribution one) { return !passes(distributions, name_of(one)); });
+  return chosen;
+}
+
+std::vector<unsigned> Settings::threads_or(const std::vector<unsigned>& usual) const {
+  return threads.empty() ? usual : threads;
+}
+
+Facts Settings::facts() const {
+  return {
+      {"directory", directory.string()},
+      {"heap_options", heap_options.empty() ? Value() : Value(heap_options)},
+      {"keys", keys},
+      {"scale_keys", scale_keys},
+      {"recovery_heap_mib", recovery_heap_bytes >> 20},
+      {"time_scale", time_scale},
+      {"rounds", rounds ? Value(std::uint64_t{*rounds}) : Value()},
+      {"systems", listed(systems)},
+      {"workloads", listed(workloads)},
+      {"distributions", listed(distributions)},
+      {"threads", listed(threads)},
+  };
+}
+
+}  // namespace perdure::bench

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/report.hpp"
+#include "harness/workload.hpp"
+
+namespace perdure::bench {
+
+/// What the command line chose. The defaults are the full run.
+struct Settings {
+  std::filesystem::path directory = "build/bench-data";
+  /// For every Perdure heap.
+  std::string heap_options;
+
+  std::uint64_t keys = 10'000'000;
+  std::uint64_t scale_keys = 100'000'000;
+  std::uint64_t recovery_heap_bytes = std::uint64_t{1} << 30;
+  /// Multiplies every duration.
+  double time_scale = 1;
+  /// Replaces each suite's own number of rounds.
+  std::optional<unsigned> rounds;
+
+  // An empty list leaves the choice to each suite.
+  std::vector<std::string> systems;
+  std::vector<std::string> workloads;
+  std::vector<std::string> distributions;
+  std::vector<unsigned> threads;
+
+  /// Tiny sizes, to check that everything runs.
+  static Settings quick();
+
+  [[nodiscard]] double seconds(double at_full_scale) const { return at_full_scale * time_scale; }
+  /// For the suites in which size matters little, or costs much time.
+  [[nodiscard]] std::uint64_t small_keys() const;
+
+  /// Those of `usual` and `on_request` that were named, or `usual` if none was.
+  [[nodiscard]] std::vector<std::string> chosen_systems(
+      const std::vector<std::string>& usual, const std::vector<std::string>& on_request = {}) const;
+  [[nodiscard]] bool includes(Workload workload) const;
+  [[nodiscard]] std::vector<Distribution> chosen_distributions() const;
+  [[nodiscard]] std::vector<unsigned> threads_or(const std::vector<unsigned>& usual) const;
+
+  [[nodiscard]] Facts facts() const;
+};
+
+}  // namespace perdure::bench
