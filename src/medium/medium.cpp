@@ -1,6 +1,9 @@
 #include "medium/medium.hpp"
 
+#include <utility>
+
 #include "medium/file_medium.hpp"
+#include "medium/sim/sim_medium.hpp"
 
 namespace perdure {
 
@@ -13,6 +16,10 @@ void File::write(std::uint64_t offset, Bytes bytes) {
 }
 
 std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, const Options& options) {
+  if (auto recorder = sim::find_recorder(options)) {
+    return sim::open_sim_medium(path, options, std::move(recorder));
+  }
+  // With nobody recording, `sim` has nothing to add to the files that it works on.
   return open_file_medium(path, options);
 }
 

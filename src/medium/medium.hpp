@@ -95,6 +95,11 @@ class Medium {
   /// Makes the directory's own name durable.
   void sync_parent(CallSite site = CallSite::current()) { sync_parent_from(site); }
   virtual void sync_parent_from(CallSite site) = 0;
+
+  /// True while a crash test records. The engine then asks `wants_checkpoint` between outermost sections,
+  /// so that a change which is split over two of them shows without luck.
+  [[nodiscard]] virtual bool explores_crashes() const { return false; }
+  virtual bool wants_checkpoint() { return false; }
 };
 
 /// Opens the directory at `path` on the medium that `options` name. Creates it, but not its parents, if
