@@ -13,6 +13,7 @@ endif()
 
 include(cmake/Compiler.cmake)
 add_subdirectory(src)
+add_subdirectory(src/crashtest EXCLUDE_FROM_ALL)
 
 if(PERDURE_BUILD_TOOLS)
   add_subdirectory(src/cli)
@@ -25,5 +26,6 @@ endif()
 
 if(PERDURE_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples/crashtest)
   add_subdirectory(tests)
 endif()

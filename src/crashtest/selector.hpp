@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <random>
+#include <vector>
+
+#include "crashtest/choice.hpp"
+
+namespace perdure::crashtest {
+
+/// The number of selections, or `limit` if that is smaller.
+std::uint64_t count_selections(const std::vector<Choice>& choices, std::uint64_t limit);
+
+/// Proposes selections: first "nothing unsynced survives", then "everything does", then the rest.
+class Selector {
+ public:
+  /// Goes through every selection if there are at most `wanted`, and samples otherwise.
+  Selector(std::vector<Choice> choices, std::uint64_t wanted, std::uint64_t seed);
+
+  [[nodiscard]] bool is_exhaustive() const { return is_exhaustive_; }
+
+  /// A sample may repeat itself, and has no end.
+  std::optional<Selection> next();
+
+ private:
+  struct Change {
+    std::size_t step = 0;
+    std::size_t choice = 0;
+    std::size_t option = 0;
+
+    auto operator<=>(const Change&) const = default;
+  };
+
+  [[nodiscard]] Selection nothing() const;
+  [[nodiscard]] Selection everything() const;
+  [[nodiscard]] Selection numbered(std::uint64_t number) const;
+  Selection sample();
+  Selection all_but_one();
+  Selection only_one();
+  Selection in_order(std::size_t first_change, std::size_t end_change);
+  Selection whole_groups();
+  Selection scattered();
+
+  std::size_t below(std::size_t bound) { return random_() % bound; }
+  std::size_t any_choice();
+
+  std::vector<Choice> choices_;
+  std::vector<std::size_t> group_starts_;
+  std::vector<Change> changes_in_order_;
+  std::uint64_t count_;
+  bool is_exhaustive_;
+  std::uint64_t proposed_ = 0;
+  std::mt19937_64 random_;
+};
+
+}  // namespace perdure::crashtest
