@@ -7,6 +7,9 @@ find_package(absl REQUIRED)
 find_library(LMDB_LIBRARY lmdb REQUIRED)
 find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
 
+# g++ 12 takes every move of a std::variant that could hold a string for a read of uninitialised memory.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
 # The harness knows no particular system.
 file(GLOB harness_sources CONFIGURE_DEPENDS harness/*.cpp)
 add_library(perdure_bench_harness STATIC ${harness_sources})
@@ -18,10 +21,11 @@ set_source_files_properties(harness/machine.cpp PROPERTIES COMPILE_DEFINITIONS
 
 file(GLOB suite_sources CONFIGURE_DEPENDS *.cpp suites/*.cpp)
 file(GLOB system_sources CONFIGURE_DEPENDS systems/*.cpp)
-add_executable(perdure_bench ${suite_sources} ${system_sources})
+add_executable(perdure_bench ${system_sources} ${suite_sources})
 target_link_libraries(perdure_bench PRIVATE
   perdure_bench_harness perdure::static CLI11::CLI11 absl::btree ${LMDB_LIBRARY} ${ROCKSDB_LIBRARY})
 
-# Every timed loop is compiled under systems/. These only plan and report, and build much faster so.
+# These only plan and report, and build faster so. Not -O0: the linker may give the timed code their copy
+# of a template.
 set_source_files_properties(${suite_sources} harness/report.cpp harness/report_json.cpp
-  PROPERTIES COMPILE_OPTIONS -O0)
+  PROPERTIES COMPILE_OPTIONS -O1)

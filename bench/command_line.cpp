@@ -65,7 +65,8 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   app.add_option("--options", heap_options, "Options for every Perdure heap, such as huge_pages=off");
   app.add_option("--dir", directory, "Where the stores live during the run")->capture_default_str();
   app.add_option("--json", json_file, "Also write the results to this file");
-  app.add_flag("--quick", "Tiny sizes: checks that everything runs, and measures nothing of use")
+  app.add_flag("--quick")
+      ->description("Tiny sizes: checks that everything runs, and measures nothing of use")
       ->disable_flag_override();
   try {
     app.parse(argc, argv);
