@@ -1,0 +1,101 @@
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <fstream>
+#include <set>
+
+#include "support/process.hpp"
+#include "support/temp_dir.hpp"
+
+namespace perdure::bench {
+namespace {
+
+using nlohmann::json;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+class BenchProgram : public ::testing::Test {
+ protected:
+  testing::ProcessResult run(std::vector<std::string> arguments) {
+    arguments.insert(arguments.begin(), {PERDURE_BENCH_PROGRAM, "--quick", "--dir", "data"});
+    return testing::run_process(arguments, {.directory = directory_.path()});
+  }
+
+  json saved() { return json::parse(std::ifstream(directory_ / "out.json")); }
+
+  testing::TempDir directory_;
+};
+
+std::set<std::string> systems_in(const json& rows) {
+  std::set<std::string> systems;
+  for (const json& row : rows) {
+    systems.insert(row.at("system").get<std::string>());
+    EXPECT_GT(row.at("ops_per_s"), 0) << row;
+  }
+  return systems;
+}
+
+TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
+  const testing::ProcessResult result = run({"--json", "out.json"});
+  ASSERT_EQ(result.status, 0) << result.err;
+  EXPECT_TRUE(std::filesystem::is_empty(directory_ / "data"));
+
+  const json report = saved();
+  EXPECT_GE(report.at("machine").at("cores"), 1);
+  EXPECT_EQ(report.at("settings").at("keys"), 20'000);
+  EXPECT_THAT(report.at("sync_systems").at("rocksdb").get<std::string>(), HasSubstr("4 recycled logs"));
+
+  const json& tables = report.at("tables");
+  EXPECT_EQ(tables.at("ycsb").size(), 16 * 6 + 4);  // Six systems in each cell, and one more on A.
+  EXPECT_THAT(systems_in(tables.at("ycsb")), ElementsAre("absl", "lmdb", "lmdb-writemap", "perdure",
+                                                         "perdure-none", "perdure-word", "rocksdb"));
+  EXPECT_THAT(systems_in(tables.at("sync")), ElementsAre("lmdb", "lmdb-writemap", "perdure", "rocksdb"));
+  EXPECT_EQ(systems_in(tables.at("watched")).size(), report.contains("watched_skipped") ? 2U : 3U);
+  EXPECT_GT(tables.at("pause").at(0).at("checkpoints"), 0);
+  EXPECT_EQ(tables.at("recovery").size(), 4U);
+  EXPECT_GT(tables.at("recovery").at(2).at("log_at_worst_mib"), 0);
+  EXPECT_GT(tables.at("footprint").at(0).at("disk_mib"), 0);
+  EXPECT_EQ(tables.at("amplification").size(), 4U);
+  for (const json& row : tables.at("amplification")) EXPECT_GT(row.at("log"), 0) << row;
+  EXPECT_EQ(tables.at("idle").at(0).at("stats_bytes"), 0);
+  EXPECT_EQ(tables.at("scale").at(1).at("keys"), 200'000);
+
+  EXPECT_EQ(report.at("targets").size(), report.contains("watched_skipped") ? 25U : 26U);
+  for (const json& target : report.at("targets")) {
+    const json& figure = target.at("figure");
+    EXPECT_TRUE(figure.is_number()) << target;
+    const bool met =
+        target.contains("at_least") ? figure >= target.at("at_least") : figure <= target.at("at_most");
+    EXPECT_EQ(target.at("met"), met) << target;
+    EXPECT_THAT(result.out, HasSubstr(target.at("measure").get<std::string>()));
+  }
+}
+
+TEST_F(BenchProgram, FiltersSelectOneCell) {
+  const testing::ProcessResult result =
+      run({"--suite=ycsb", "--system=perdure,absl", "--workload=A", "--distribution=zipfian", "--threads=1",
+           "--rounds=1", "--json=out.json"});
+  ASSERT_EQ(result.status, 0) << result.err;
+
+  const json report = saved();
+  EXPECT_EQ(report.at("tables").size(), 1U);
+  const json& rows = report.at("tables").at("ycsb");
+  ASSERT_EQ(rows.size(), 2U);
+  EXPECT_EQ(rows[1].at("system"), "absl");
+  EXPECT_DOUBLE_EQ(rows[1].at("ratio").get<double>(),
+                   rows[0].at("ops_per_s").get<double>() / rows[1].at("ops_per_s").get<double>());
+  ASSERT_EQ(report.at("targets").size(), 1U);
+  EXPECT_EQ(report.at("targets")[0].at("figure"), rows[1].at("ratio"));
+}
+
+TEST_F(BenchProgram, BadArgumentsAreNamedBeforeAnyWork) {
+  for (const std::string flag : {"--suite", "--system", "--options", "--keys", "--json"}) {
+    const testing::ProcessResult result = run({flag, "no/such"});
+    EXPECT_EQ(result.status, 2) << flag;
+    EXPECT_THAT(result.err, HasSubstr("no/such"));
+    EXPECT_THAT(result.err, ::testing::Not(HasSubstr("loading")));
+  }
+}
+
+}  // namespace
+}  // namespace perdure::bench
