@@ -11,13 +11,14 @@ target_compile_options(perdure_test_support PUBLIC -O0)
 target_precompile_headers(perdure_test_support PRIVATE <gtest/gtest.h> <gmock/gmock.h> <filesystem>)
 
 # Makes the program NAME_test of the .cpp files in the calling folder, labelled NAME for ctest.
+# The time limit is on ctest's command line, so that `make test-long` can lift it.
 function(perdure_add_tests name)
   file(GLOB sources CONFIGURE_DEPENDS *.cpp)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE perdure_test_support GTest::gtest_main)
   target_precompile_headers(${name}_test REUSE_FROM perdure_test_support)
   gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-    PROPERTIES LABELS ${name} TIMEOUT 300 ENVIRONMENT "RC_PARAMS=seed=1")
+    PROPERTIES LABELS ${name} ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
 file(GLOB test_folders CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,0 +1,86 @@
+# The short way to build, try and test Perdure. CMake does the work: see docs/building.md.
+
+BUILD  ?= build
+PREFIX ?= /usr/local
+JOBS   ?= $(shell nproc)
+CLANG  ?= clang-19
+CLANGXX ?= $(subst clang,clang++,$(CLANG))
+export CLANG CLANGXX JOBS
+export CMAKE_GENERATOR ?= Ninja
+
+need      = @scripts/packages.sh
+configure = cmake -S . --log-level=WARNING $(if $(WERROR),-DPERDURE_WERROR=$(WERROR)) $(CMAKE_ARGS)
+compile   = cmake --build $(1) --parallel $(JOBS)
+run_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
+
+everything = -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
+with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
+sanitized  = $(with_clang) -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+             -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
+time_limit = --timeout 300
+
+.PHONY: all demo test test-long bench install lint format clean help test-folders
+# The targets share a build folder, and each one runs JOBS jobs by itself.
+.NOTPARALLEL:
+
+all: ## Build the libraries and the perdure command
+	$(need) core
+	$(configure) -B $(BUILD)
+	$(call compile,$(BUILD)) --target perdure_shared perdure_static perdure_cli
+
+demo: ## Watch a heap survive SIGKILL
+	$(need) core demo
+	$(configure) -B $(BUILD)
+	$(call compile,$(BUILD)) --target perdure_demo
+	cd $(BUILD) && ./perdure_demo
+
+test: test-folders ## Run all tests, then the concurrent ones under sanitizers, and the fuzzers briefly
+	$(call compile,$(BUILD))
+	$(call run_tests,$(BUILD)) $(time_limit)
+	$(call compile,$(BUILD)/asan) --target containers_test heap_test tests/fuzz/all
+	$(call run_tests,$(BUILD)/asan) $(time_limit) --label-regex '^(containers|heap|fuzz)$$'
+	$(call compile,$(BUILD)/tsan) --target containers_test heap_test
+	$(call run_tests,$(BUILD)/tsan) $(time_limit) --label-regex '^(containers|heap)$$'
+
+test-long: test-folders ## Run all tests under sanitizers, then the long sweeps and long fuzzing
+	$(call compile,$(BUILD)/asan)
+	$(call run_tests,$(BUILD)/asan) --label-exclude '^fuzz$$'
+	$(call compile,$(BUILD)/tsan)
+	$(call run_tests,$(BUILD)/tsan)
+	$(call compile,$(BUILD))
+	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD))
+	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD)/asan) --label-regex '^fuzz$$'
+
+test-folders:
+	$(need) core demo test bench sanitizers
+	$(configure) -B $(BUILD) $(everything)
+	$(configure) -B $(BUILD)/asan $(sanitized) -DPERDURE_SANITIZE=address,undefined -DPERDURE_BUILD_FUZZERS=ON
+	$(configure) -B $(BUILD)/tsan $(sanitized) -DPERDURE_SANITIZE=thread
+
+bench: ## Measure Perdure beside its peers; takes BENCH_ARGS
+	$(need) core bench
+	$(configure) -B $(BUILD) -DPERDURE_BUILD_BENCH=ON
+	$(call compile,$(BUILD)) --target perdure_bench
+	$(BUILD)/perdure_bench $(BENCH_ARGS)
+
+install: all ## Install under PREFIX, staged in DESTDIR if that is set
+	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
+	@if [ "$(DESTDIR)$(PREFIX)" = /usr/local ] && [ "$$(id -u)" = 0 ]; then PATH="$$PATH:/sbin" ldconfig; fi
+
+# This folder is never built. It gives clang-tidy the commands for all code, without precompiled headers.
+lint: ## Check all code with clang-format and clang-tidy
+	$(need) core test bench sanitizers lint
+	$(configure) -B $(BUILD)/lint $(with_clang) $(everything) -DPERDURE_BUILD_FUZZERS=ON \
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	scripts/lint.sh check $(BUILD)/lint
+
+format: ## Reformat all code in place
+	$(need) format
+	scripts/lint.sh format
+
+clean: ## Remove the build folder
+	@if [ -e "$(BUILD)/CMakeLists.txt" ]; then echo "BUILD=$(BUILD) holds source code" >&2; exit 2; fi
+	rm -rf "$(BUILD)"
+
+help: ## List these targets
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12

@@ -1,0 +1,75 @@
+#!/usr/bin/env bash
+# Usage: scripts/lint.sh format        reformats all code
+#        scripts/lint.sh check FOLDER  checks all code, with the compile commands in the build FOLDER
+set -euo pipefail
+cd -P "$(dirname "$0")/.."
+
+clang_format=${CLANG_FORMAT:-clang-format-19}
+clang_tidy=${CLANG_TIDY:-clang-tidy-19}
+
+# Prints the project's files that match the regular expression. Hidden and build folders are left out.
+project_files() {
+  find . -mindepth 1 -type d \( -name '.*' -o -path ./build -o -path './build-*' \
+    -o -exec test -e '{}/CMakeCache.txt' \; \) -prune -o -type f -regextype posix-extended -regex "$1" \
+    -printf '%P\n' | sort
+}
+
+mapfile -t c_files < <(project_files '.*\.(c|h|cpp|hpp)')
+# What tests expect a compiler to refuse goes in a folder called does_not_compile.
+mapfile -t units < <(project_files '.*\.(c|cpp)' | grep -v /does_not_compile/)
+mapfile -t python_files < <(project_files '.*\.pyi?')
+
+# clang-tidy would guess the flags of a file that no target builds, and so hide that it is dead.
+check_all_are_built() {
+  local unit status=0
+  for unit in "${units[@]}"; do
+    if ! grep -qF "\"file\": \"$PWD/$unit\"" "$1/compile_commands.json"; then
+      echo "$unit: no CMake target builds this file" >&2
+      status=1
+    fi
+  done
+  return $status
+}
+
+# Prints a file's findings in one piece, so that parallel jobs do not mix theirs.
+tidy_one() {
+  local output
+  output=$("$1" --quiet -p "$2" "$3" 2>&1) && return
+  echo "$output" >&2
+  return 1
+}
+
+check_python() {
+  local tools=$1/python-tools
+  if [ ! -x "$tools/bin/mypy" ]; then
+    scripts/packages.sh python
+    python3 -m venv "$tools"
+    "$tools/bin/pip" install --quiet ruff mypy
+  fi
+  "$tools/bin/ruff" format --check --no-cache "${python_files[@]}"
+  "$tools/bin/ruff" check --no-cache "${python_files[@]}"
+  "$tools/bin/mypy" --cache-dir "$tools/cache" "${python_files[@]}"
+}
+
+case "${1:-} $#" in
+  "format 1")
+    "$clang_format" -i "${c_files[@]}"
+    ;;
+  "check 2")
+    echo "clang-format: ${#c_files[@]} files"
+    "$clang_format" --dry-run --Werror "${c_files[@]}" || {
+      echo "Run 'make format' to fix these." >&2
+      exit 1
+    }
+    check_all_are_built "$2"
+    echo "clang-tidy: ${#units[@]} files, and the headers that they include"
+    export -f tidy_one
+    printf '%s\0' "${units[@]}" |
+      xargs -0 -n 1 -P "${JOBS:-$(nproc)}" bash -c 'tidy_one "$@"' tidy "$clang_tidy" "$2"
+    if [ ${#python_files[@]} -gt 0 ]; then check_python "$2"; fi
+    ;;
+  *)
+    echo "usage: $0 format | check BUILD_FOLDER" >&2
+    exit 2
+    ;;
+esac
