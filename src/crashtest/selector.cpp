@@ -5,6 +5,8 @@
 #include <limits>
 #include <utility>
 
+#include "base/checksum.hpp"
+
 namespace perdure::crashtest {
 
 std::uint64_t count_selections(const std::vector<Choice>& choices, std::uint64_t limit) {
@@ -35,7 +37,14 @@ std::optional<Selection> Selector::next() {
   if (is_exhaustive_ && number >= count_) return std::nullopt;
   if (number == 0) return nothing();
   if (number == 1) return everything();
-  return is_exhaustive_ ? numbered(number - 1) : sample();
+  if (is_exhaustive_) return numbered(number - 1);
+  // The narrow kinds of sample soon run out, and a repeat is far cheaper to spot here than by its state.
+  constexpr unsigned max_tries = 16;
+  for (unsigned tries = 1;; ++tries) {
+    Selection selection = sample();
+    const bool is_new = sampled_.insert(checksum(std::as_bytes(std::span(selection)))).second;
+    if (is_new || tries == max_tries) return selection;
+  }
 }
 
 Selection Selector::nothing() const { return Selection(choices_.size()); }

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <random>
+#include <unordered_set>
 #include <vector>
 
 #include "crashtest/choice.hpp"
@@ -51,6 +52,7 @@ class Selector {
   std::uint64_t count_;
   bool is_exhaustive_;
   std::uint64_t proposed_ = 0;
+  std::unordered_set<std::uint64_t> sampled_;
   std::mt19937_64 random_;
 };
 

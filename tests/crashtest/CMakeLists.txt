@@ -1,0 +1,2 @@
+perdure_add_tests(crashtest)
+target_link_libraries(crashtest_test PRIVATE perdure_crashtest)
