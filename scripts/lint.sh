@@ -33,8 +33,9 @@ check_all_are_built() {
 
 # Prints a file's findings in one piece, so that parallel jobs do not mix theirs.
 tidy_one() {
-  local output
-  output=$("$1" --quiet -p "$2" "$3" 2>&1) && return
+  # A fifth of the analyzer's usual budget for each function, most of which goes on the standard library.
+  local output budget=(-Xclang -analyzer-config -Xclang max-nodes=45000)
+  output=$("$1" --quiet -p "$2" "${budget[@]/#/--extra-arg=}" "$3" 2>&1) && return
   echo "$output" >&2
   return 1
 }

@@ -48,6 +48,15 @@ struct Own {
   mutex lock;
 };
 
+// A type without linkage makes compilers insist that each function used for it is defined.
+namespace {
+struct Internal {
+  std::optional<int> maybe;
+  std::variant<int, float> either;
+};
+}  // namespace
+
+static_assert(layout_fingerprint<Internal>() == 0x08aba5ae9f8131c4);
 static_assert(layout_fingerprint<int>() == 0x83d33421d255bfe0);
 static_assert(layout_fingerprint<Numbers>() == 0xfc96f6fa8f2eeb78);
 static_assert(layout_fingerprint<Node>() == 0x71ebc57a0413a259);

@@ -21,9 +21,10 @@ namespace perdure::detail::fields {
 
 template <class T, std::size_t Count = 0>
 constexpr std::size_t count_braces() {
-  if constexpr (Count == max_count) {
-    return Count;
-  } else if constexpr (Arity<Count + 1>::template accepts<T>) {
+  if constexpr (requires {
+                  requires(Count < max_count);
+                  requires Arity<Count + 1>::template accepts<T>;
+                }) {
     return count_braces<T, Count + 1>();
   } else {
     return Count;
@@ -97,7 +98,9 @@ template <class T>
 struct Probe {
   template <class Field>
     requires(!Obstacle<Field, T>)
-  operator Field() const&;
+  operator Field() const& {
+    __builtin_unreachable();  // Never runs, but std::optional's constructor needs a definition.
+  }
 
  private:
   template <class Field>
@@ -110,6 +113,7 @@ constexpr bool are_plain(std::index_sequence<Index...> /*indices*/) {
   return (Arity<Index>::template accepts<T, Probe<T>> && ...);
 }
 
+// NOLINTBEGIN(bugprone-branch-clone): each question is safe to ask only after those before it
 template <class T>
 constexpr auto find() {
   // A binding of a type that has a tuple_size goes through `get`, not to the fields.
@@ -125,6 +129,7 @@ constexpr auto find() {
     return decltype(Arity<count>::list(std::declval<T&>())){};
   }
 }
+// NOLINTEND(bugprone-branch-clone)
 
 /// The `List` of T's field types. Empty if they cannot be seen.
 template <class T>
