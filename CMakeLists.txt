@@ -24,6 +24,8 @@ if(PERDURE_BUILD_BENCH)
   add_subdirectory(bench)
 endif()
 
+include(cmake/Install.cmake)
+
 if(PERDURE_BUILD_TESTS)
   enable_testing()
   add_subdirectory(examples/crashtest)
