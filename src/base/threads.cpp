@@ -1,0 +1,79 @@
+#include "base/threads.hpp"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <climits>
+#include <csignal>
+#include <system_error>
+
+#include "base/error.hpp"
+
+// NOLINTBEGIN(readability-identifier-naming): ThreadSanitizer's names. Null in a program without it.
+extern "C" [[gnu::weak, gnu::visibility("default")]] void AnnotateIgnoreReadsBegin(const char*, int);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void AnnotateIgnoreReadsEnd(const char*, int);
+// NOLINTEND(readability-identifier-naming)
+
+namespace perdure {
+namespace {
+
+class AllSignalsBlocked {
+ public:
+  AllSignalsBlocked() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &previous_);
+  }
+  AllSignalsBlocked(const AllSignalsBlocked&) = delete;
+  AllSignalsBlocked& operator=(const AllSignalsBlocked&) = delete;
+  ~AllSignalsBlocked() { ::pthread_sigmask(SIG_SETMASK, &previous_, nullptr); }
+
+ private:
+  sigset_t previous_{};
+};
+
+}  // namespace
+
+std::thread start_background_thread(const char* name, std::function<void()> work) {
+  const AllSignalsBlocked inherited_mask;
+  try {
+    return std::thread([name, work = std::move(work)] {
+      ::pthread_setname_np(::pthread_self(), name);
+      work();
+    });
+  } catch (const std::system_error& error) {
+    fail_system(error.code().value(), name, "start the thread");
+  }
+}
+
+void futex_wait(const void* word, std::uint32_t expected, std::optional<Clock::duration> timeout) {
+  const auto nanoseconds = std::max(timeout.value_or(Clock::duration{}), Clock::duration{}).count();
+  const timespec limit = {nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+  ::syscall(SYS_futex, word, FUTEX_WAIT_PRIVATE, expected, timeout ? &limit : nullptr);
+}
+
+void futex_wake_one(const void* word) { ::syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1); }
+void futex_wake_all(const void* word) { ::syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX); }
+
+void Backoff::wait_long() const {
+  constexpr unsigned yield_rounds = 16;
+  if (rounds_ <= spin_rounds + yield_rounds) return std::this_thread::yield();
+  // Sleeps lengthen with the wait, so that a long one costs little and a short one ends promptly.
+  std::this_thread::sleep_for(
+      std::chrono::microseconds(std::min(rounds_ - spin_rounds - yield_rounds, 1000U)));
+}
+
+RacyReads::RacyReads() {
+  if (thread_sanitizer_is_active()) AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
+}
+
+RacyReads::~RacyReads() {
+  if (thread_sanitizer_is_active()) AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
+}
+
+bool thread_sanitizer_is_active() { return &AnnotateIgnoreReadsBegin != nullptr; }
+
+}  // namespace perdure

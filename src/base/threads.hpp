@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <thread>
+
+namespace perdure {
+
+using Clock = std::chrono::steady_clock;
+
+/// Starts a named thread with all signals blocked, so that the program's handlers never run on it.
+std::thread start_background_thread(const char* name, std::function<void()> work);
+
+/// Sleeps while the 32 bits at `word` equal `expected`. May return early.
+void futex_wait(const void* word, std::uint32_t expected, std::optional<Clock::duration> timeout = {});
+void futex_wake_one(const void* word);
+void futex_wake_all(const void* word);
+
+/// For loops that wait a moment for another thread: spins at first, then gives up the processor, since
+/// that thread may be waiting for it.
+class Backoff {
+ public:
+  void wait() {
+    if (++rounds_ > spin_rounds) return wait_long();
+#if defined(__x86_64__)
+    __builtin_ia32_pause();
+#elif defined(__aarch64__)
+    __asm__ volatile("yield");
+#endif
+  }
+
+ private:
+  static constexpr unsigned spin_rounds = 64;
+  void wait_long() const;
+
+  unsigned rounds_ = 0;
+};
+
+/// While one exists, ThreadSanitizer ignores this thread's reads. For copies that race with the program
+/// by design, and whose torn parts a later copy replaces.
+class RacyReads {
+ public:
+  RacyReads();
+  RacyReads(const RacyReads&) = delete;
+  RacyReads& operator=(const RacyReads&) = delete;
+  ~RacyReads();
+};
+
+/// True if the program runs under ThreadSanitizer, whether or not this library was built with it.
+bool thread_sanitizer_is_active();
+
+}  // namespace perdure

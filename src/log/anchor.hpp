@@ -1,0 +1,61 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/uuid.hpp"
+#include "log/record.hpp"
+#include "medium/medium.hpp"
+
+namespace perdure::log {
+
+/// For the log's owner. It changes atomically with the log's start.
+using OwnerFields = std::array<std::uint64_t, 8>;
+
+/// Says where the log starts, which files it has, and how much of it is known to be durable.
+struct Anchor {
+  Position start;
+  std::uint64_t last_segment = 0;
+  std::uint64_t durable_batch = 0;
+  /// Records past `durable_batch` count only if they have this generation. A writer takes a new one
+  /// before it appends, so what an earlier crash left behind the log's end never replays.
+  std::uint64_t generation = 0;
+  /// 1 if nothing follows `durable_batch`.
+  std::uint64_t is_sealed = 0;
+  OwnerFields owner_fields{};
+
+  bool operator==(const Anchor&) const = default;
+};
+
+/// Holds the anchor twice. The copies are written one after the other, so one of them is always whole,
+/// and the second is never newer.
+class AnchorFile {
+ public:
+  static constexpr std::string_view name = "log.anchor";
+
+  struct Reading {
+    Anchor anchor;
+    bool copies_agree = false;
+    /// What is wrong with the copy that was not used, if anything.
+    std::string spare_damage;
+  };
+
+  AnchorFile(std::unique_ptr<File> file, const Uuid& owner, Access access);
+
+  [[nodiscard]] Reading read() const;
+  /// Durable on return.
+  void write(const Anchor& anchor);
+
+ private:
+  [[nodiscard]] Anchor read_copy(std::uint64_t offset) const;
+
+  std::unique_ptr<File> file_;
+  Uuid owner_;
+  Access access_;
+};
+
+}  // namespace perdure::log

@@ -1,0 +1,94 @@
+#pragma once
+
+// Threads: one at a time appends, seals and starts segments. Any may call the rest meanwhile.
+//
+// Crash invariants:
+//  1. A batch is synced before the next one is written, so only the last can be torn.
+//  2. A segment's records are synced before the next segment is made, and that segment and its name are
+//     synced before the anchor names it. So every segment that the anchor names exists.
+//  3. The anchor is unsealed, with a new generation, before the first append of each opening.
+//  4. The anchor moves past a segment before the segment is removed.
+//  5. After a failed write or sync nothing more is written: the medium's cache can no longer be trusted.
+
+#include <perdure/detail/function_ref.hpp>
+
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <optional>
+
+#include "log/reader.hpp"
+
+namespace perdure::log {
+
+class Writer {
+ public:
+  /// Makes an empty, sealed log whose next batch is `first_batch`. The caller syncs the directory.
+  static void create(Medium& medium, const Uuid& owner, std::uint64_t first_batch, std::uint64_t generation,
+                     const OwnerFields& owner_fields);
+
+  /// Continues the log of `view` after `whole`, which a scan found. If the last writer did not seal it,
+  /// first makes `whole` durable, drops what follows and seals it, using no new disk space.
+  Writer(Medium& medium, View view, const Span& whole, bool anchor_needs_rewrite);
+
+  /// Adds the first `payload_bytes` of `buffer` to the open batch.
+  void append(RecordBuffer& buffer, std::size_t payload_bytes);
+  /// Adds them as its last record. The batch is durable on return.
+  void commit(RecordBuffer& buffer, std::size_t payload_bytes);
+  [[nodiscard]] bool has_open_batch() const { return part_ != 0; }
+
+  /// Records that the log ends with the last commit, so that any damage to it can be told from a crash.
+  void seal();
+
+  /// Moves on to a small new segment, so that a trim can remove the present one.
+  void leave_segment();
+  /// Segments double in size up to this.
+  void set_segment_limit(std::uint64_t size_bytes) { segment_limit_bytes_ = size_bytes; }
+
+  /// The log through its last commit, and where that ends.
+  struct Durable {
+    View view;
+    Position end;
+    Amount amount;
+  };
+  [[nodiscard]] Durable durable() const;
+  [[nodiscard]] std::uint64_t durable_batch() const;
+  [[nodiscard]] Amount durable_amount() const;
+  [[nodiscard]] std::uint64_t written_bytes() const;
+
+  /// Drops all of `folded`, and in the same atomic step lets `update` change the owner's fields.
+  void trim(const Durable& folded, detail::FunctionRef<void(OwnerFields&)> update);
+  void update_owner_fields(detail::FunctionRef<void(OwnerFields&)> update);
+
+ private:
+  void recover(const Span& whole, bool anchor_needs_rewrite);
+  void remove_stray_segments();
+  void write_record(RecordBuffer& buffer, std::size_t payload_bytes, bool ends_batch);
+  void start_segment(std::uint64_t size_bytes);
+  void write_zeros_ahead(std::uint64_t record_end);
+  void change_anchor(detail::FunctionRef<void(Anchor&)> change);
+  void guard(detail::FunctionRef<void()> step);
+
+  Medium& medium_;
+
+  std::mutex anchor_mutex_;  ///< Held across a change's I/O, and taken before `mutex_`.
+  AnchorFile anchor_file_;
+
+  mutable std::mutex mutex_;
+  Durable durable_;
+  std::uint64_t written_bytes_ = 0;
+  std::exception_ptr failure_;
+
+  // The appending thread's.
+  Segment segment_;
+  std::uint64_t offset_ = 0;
+  std::uint64_t batch_ = 0;
+  std::uint32_t part_ = 0;
+  Amount open_amount_;
+  std::optional<std::uint64_t> generation_;  ///< None while the log is sealed.
+  std::uint64_t segment_limit_bytes_ = 0;
+  std::uint64_t zeroed_end_ = 0;
+  std::uint64_t small_commits_ = 0;
+};
+
+}  // namespace perdure::log
