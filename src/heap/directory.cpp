@@ -1,0 +1,169 @@
+#include "heap/directory.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/error.hpp"
+#include "base/threads.hpp"
+#include "log/anchor.hpp"
+#include "log/segment.hpp"
+#include "medium/file_header.hpp"
+
+namespace perdure::detail {
+namespace {
+
+constexpr std::string_view header_name = "header";
+constexpr std::string_view unfinished_name = "header.new";
+constexpr Magic header_magic = {'P', 'D', 'H', 'E', 'A', 'P', '\r', '\n'};
+
+// The lock space. The length of the writer's locks carries a number: its process id, and its epoch.
+constexpr std::uint64_t writer_lock_start = 0;
+constexpr std::uint64_t published_lock_start = std::uint64_t{1} << 60;
+constexpr std::uint64_t pin_locks_start = std::uint64_t{1} << 61;
+
+struct HeaderFields {
+  std::uint64_t engine;
+};
+
+bool is_engine_file(const std::string& name) {
+  return name == "image" || name == "image.sums" || name == log::AnchorFile::name ||
+         log::Segment::number_of(name);
+}
+
+bool has(const std::vector<std::string>& names, std::string_view name) {
+  return std::ranges::find(names, name) != names.end();
+}
+
+}  // namespace
+
+HeapDirectory::HeapDirectory(const std::filesystem::path& path, const Options& options, Existing existing,
+                             Populate populate)
+    : medium_(open_medium(path, options)) {
+  constexpr int max_attempts = 100;
+  for (int attempt = 1; !try_open(options, existing, populate); ++attempt) {
+    if (attempt == max_attempts)
+      fail_damaged(medium_->path(), "its file 'header' is listed but cannot be opened");
+  }
+  if (options.readonly) return;
+  medium_->remove(unfinished_name);
+  medium_->sync();
+}
+
+/// Returns false if another process finished creating the heap meanwhile.
+bool HeapDirectory::try_open(const Options& options, Existing existing, Populate populate) {
+  const Access access = options.readonly ? Access::read : Access::write;
+  header_ = medium_->open(header_name, access);
+  if (header_ && existing == Existing::refuse) {
+    fail(ErrorCode::already_exists, "{} exists already. Name a new or empty directory", medium_->path());
+  }
+  if (header_) {
+    read_header(access);
+    if (!options.readonly) lock_for_writing(options);
+    return true;
+  }
+  const std::vector<std::string> names = medium_->list();
+  if (has(names, header_name)) return false;
+  require_room_for_creation(names);
+  if (options.readonly || !options.create) {
+    fail(ErrorCode::not_found, "{}: no such heap: the directory holds none yet", medium_->path());
+  }
+  header_ = medium_->open_or_create(unfinished_name);
+  lock_for_writing(options);
+  if (has(medium_->list(), header_name)) return false;
+  create(populate);
+  return true;
+}
+
+void HeapDirectory::require_room_for_creation(const std::vector<std::string>& names) const {
+  if (!has(names, unfinished_name) && has(names, log::AnchorFile::name)) {
+    fail_damaged(medium_->path(), "its file 'header' is missing");
+  }
+  for (const std::string& name : names) {
+    if (name == "lost+found" || name == unfinished_name) continue;
+    if (has(names, unfinished_name) && is_engine_file(name)) continue;
+    fail(ErrorCode::not_a_heap,
+         "{} is not a heap: it has no file 'header', and is not empty. Name a new or empty directory",
+         medium_->path());
+  }
+}
+
+void HeapDirectory::create(Populate populate) {
+  for (const std::string& name : medium_->list()) {
+    if (is_engine_file(name)) medium_->remove(name);
+  }
+  medium_->sync();
+  uuid_ = Uuid::generate();
+  const HeaderFields fields{static_cast<std::uint64_t>(Options::Engine::checkpoint)};
+  write_file_header(*header_, header_magic, uuid_, bytes_of(fields));
+  header_->sync();
+  populate(*medium_, uuid_);
+  medium_->sync_parent();
+  medium_->rename(unfinished_name, header_name);
+}
+
+void HeapDirectory::read_header(Access access) {
+  Magic magic{};
+  header_->read(0, mutable_bytes_of(magic));
+  if (magic != header_magic && !has(medium_->list(), log::AnchorFile::name)) {
+    fail(ErrorCode::not_a_heap, "{} is not a heap: {} is some other file", medium_->path(), header_->path());
+  }
+  const FileHeader header = read_file_header(*header_, header_magic, std::nullopt, access);
+  if (const auto engine = header.body_as<HeaderFields>().engine;
+      engine != static_cast<std::uint64_t>(Options::Engine::checkpoint)) {
+    fail(ErrorCode::unsupported, "{} names the unknown engine {}. Use a newer Perdure", header_->path(),
+         engine);
+  }
+  uuid_ = header.owner;
+}
+
+void HeapDirectory::lock_for_writing(const Options& options) {
+  constexpr std::chrono::milliseconds poll_interval{2};
+  const auto self = static_cast<std::uint64_t>(::getpid());
+  const Clock::time_point deadline = Clock::now() + options.lock_wait;
+  while (!header_->try_lock({writer_lock_start, self}, Access::write)) {
+    if (Clock::now() < deadline) {
+      std::this_thread::sleep_for(poll_interval);
+    } else if (const std::optional<LockRange> holder = header_->find_lock({writer_lock_start, self})) {
+      fail(
+          ErrorCode::locked,
+          "{} is open for writing in process {}{}. Close it there, open it readonly, or wait with the option "
+          "lock_wait",
+          medium_->path(), holder->length, holder->length == self ? " (this one)" : "");
+    }
+  }
+}
+
+void HeapDirectory::publish_epoch(std::uint64_t epoch) {
+  // Locks of one holder merge, so a late call with an older epoch changes nothing.
+  if (!header_->try_lock({published_lock_start, epoch + 1}, Access::write)) {
+    fail(ErrorCode::locked, "{}: another program has locked the heap's header", medium_->path());
+  }
+}
+
+std::optional<std::uint64_t> HeapDirectory::published_epoch() const {
+  const std::optional<LockRange> lock = header_->find_lock({published_lock_start, 1});
+  if (!lock || lock->start != published_lock_start) return std::nullopt;
+  return lock->length - 1;
+}
+
+void HeapDirectory::pin_epoch(std::uint64_t epoch) {
+  if (pinned_epoch_ == epoch) return;
+  if (!header_->try_lock({pin_locks_start + epoch, 1}, Access::read)) {
+    fail(ErrorCode::locked, "{}: another program has locked the heap's header", medium_->path());
+  }
+  unpin();
+  pinned_epoch_ = epoch;
+}
+
+void HeapDirectory::unpin() {
+  if (pinned_epoch_) header_->unlock({pin_locks_start + *pinned_epoch_, 1});
+  pinned_epoch_.reset();
+}
+
+bool HeapDirectory::is_pinned_before(std::uint64_t epoch) const {
+  return epoch != 0 && header_->find_lock({pin_locks_start, epoch}).has_value();
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,63 @@
+#pragma once
+
+// A heap's directory: how it comes to exist, and how one writer and many readers share it.
+//
+// Crash invariants:
+//  1. The name `header.new` is durable before any other file is made, so a directory that has it and no
+//     `header` is an unfinished creation, which may be started again. One with neither is never touched.
+//  2. All other files and names are durable before `header.new` becomes `header`.
+//  3. That rename is durable before a writer uses the heap, whoever made it.
+//
+// Processes signal through locks on `header`, which end with their holder and write nothing to the disk.
+
+#include <perdure/detail/function_ref.hpp>
+#include <perdure/options.hpp>
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+
+#include "base/uuid.hpp"
+#include "medium/medium.hpp"
+
+namespace perdure::detail {
+
+class HeapDirectory {
+ public:
+  /// Makes the engine's files, each durable, in a directory that is being created.
+  using Populate = FunctionRef<void(Medium&, const Uuid&)>;
+
+  enum class Existing { open, refuse };
+
+  /// Opens the heap, taking the writer's lock unless `readonly`. Creates it if `options` allow.
+  HeapDirectory(const std::filesystem::path& path, const Options& options, Existing existing,
+                Populate populate);
+
+  [[nodiscard]] Medium& medium() const { return *medium_; }
+  [[nodiscard]] const Uuid& uuid() const { return uuid_; }
+
+  /// For the writer: tells readers that `epoch` is durable. What they find in the log beyond may not be.
+  void publish_epoch(std::uint64_t epoch);
+  /// What the present writer has published, if there is one.
+  [[nodiscard]] std::optional<std::uint64_t> published_epoch() const;
+
+  /// For a reader: asks that the image not be folded past `epoch`. Replaces an earlier pin.
+  void pin_epoch(std::uint64_t epoch);
+  void unpin();
+  [[nodiscard]] bool is_pinned_before(std::uint64_t epoch) const;
+
+ private:
+  bool try_open(const Options& options, Existing existing, Populate populate);
+  void require_room_for_creation(const std::vector<std::string>& names) const;
+  void create(Populate populate);
+  void read_header(Access access);
+  void lock_for_writing(const Options& options);
+
+  std::unique_ptr<Medium> medium_;
+  std::unique_ptr<File> header_;
+  Uuid uuid_;
+  std::optional<std::uint64_t> pinned_epoch_;
+};
+
+}  // namespace perdure::detail

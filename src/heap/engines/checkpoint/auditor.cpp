@@ -1,0 +1,136 @@
+#include "heap/engines/checkpoint/auditor.hpp"
+
+#include <algorithm>
+#include <fstream>
+#include <sstream>
+#include <utility>
+
+#include "base/format.hpp"
+#include "base/threads.hpp"
+#include "heap/allocator/stored_chunk.hpp"
+#include "heap/mutex_word.hpp"
+
+namespace perdure::detail::checkpoint {
+namespace {
+
+constexpr std::uint64_t max_listed_findings = 20;
+/// Below this, a word is far more likely to be a number than an address.
+constexpr std::uintptr_t lowest_suspect_address = 4 * gib;
+
+}  // namespace
+
+Auditor::Auditor(const Region& region)
+    : region_(region), marked_(region.base(), chunk_bytes, 1, track::make_compare_tracker()) {
+  marked_.watch(0);
+}
+
+void Auditor::apply(const ChunkEvent& event) {
+  if (event.kind == ChunkEvent::Kind::claimed_marked) {
+    marked_.watch(event.chunk);
+  } else {
+    marked_.unwatch(event.chunk);
+  }
+}
+
+void Auditor::accept_present_content() { marked_.take_as_unchanged(); }
+
+track::Extents Auditor::audit_marked(const track::Extents& declared) {
+  track::Extents changes;
+  marked_.collect();
+  marked_.compare(changes);
+  audit_pointers(changes);
+  track::Extents undeclared = track::subtract(changes, declared);
+  report_undeclared(undeclared);
+  return undeclared;
+}
+
+void Auditor::report_undeclared(const track::Extents& undeclared) {
+  const RacyReads racy_reads;
+  for (auto first = undeclared.begin(); first != undeclared.end();) {
+    // One store often leaves some of its bytes as they were.
+    auto last = first;
+    while (last + 1 != undeclared.end() && (last + 1)->offset() < align_up(last->end(), word_bytes)) ++last;
+    bool is_only_mutexes = true;
+    for (Offset word = align_down(first->offset(), word_bytes); word < last->end(); word += word_bytes) {
+      is_only_mutexes =
+          is_only_mutexes && is_mutex_word(load_unaligned<std::uint64_t>(region_.base() + word));
+    }
+    if (!is_only_mutexes) {
+      report(&Totals::undeclared_writes,
+             format_text("{} bytes changed with no will_write {}", last->end() - first->offset(),
+                         describe_place(first->offset())));
+    }
+    first = last + 1;
+  }
+}
+
+void Auditor::audit_pointers(const track::Extents& changes) {
+  const RacyReads racy_reads;
+  std::optional<std::vector<ProcessMapping>> mappings;
+  Offset checked_end = 0;
+  for (const track::Extent change : changes) {
+    if (!region_.superblock().entry(chunk_of(change.offset())).holds_plain_pointers()) continue;
+    for (Offset word = std::max(checked_end, align_down(change.offset(), word_bytes)); word < change.end();
+         word += word_bytes) {
+      checked_end = word + word_bytes;
+      const auto target = load_unaligned<std::uintptr_t>(region_.base() + word);
+      if (target < lowest_suspect_address || target >= address_limit) continue;
+      if (target - region_.address() <= region_.mapped_bytes()) continue;
+      if (!mappings) mappings = read_process_mappings();
+      const auto mapping = std::ranges::upper_bound(*mappings, target, {}, &ProcessMapping::end);
+      if (mapping == mappings->end() || target < mapping->start || !block_containing(region_.base(), word))
+        continue;
+      report(&Totals::foreign_pointers, format_text("a pointer {} leaves the heap, for {:#x} in {}",
+                                                    describe_place(word), target, mapping->name));
+    }
+  }
+}
+
+std::vector<Auditor::ProcessMapping> Auditor::read_process_mappings() {
+  std::vector<ProcessMapping> mappings;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);) {
+    std::istringstream fields(line);
+    ProcessMapping mapping{};
+    char dash = 0;
+    std::string permissions;
+    std::string skipped;
+    fields >> std::hex >> mapping.start >> dash >> mapping.end >> permissions >> skipped >> skipped >>
+        skipped;
+    std::getline(fields >> std::ws, mapping.name);
+    if (mapping.name.empty() || mapping.name == "[heap]")
+      mapping.name = "memory from malloc, new or another heap";
+    if (permissions.starts_with('r')) mappings.push_back(std::move(mapping));
+  }
+  return mappings;
+}
+
+std::string Auditor::describe_place(Offset offset) const {
+  const std::uintptr_t address = region_.address() + offset;
+  const std::optional<Block> block = block_containing(region_.base(), offset);
+  if (!block) return format_text("at {:#x}, which is in no allocated block,", address);
+  return format_text("at {:#x} (byte {} of a block of {})", address, offset - block->offset,
+                     block->size_bytes);
+}
+
+void Auditor::report(std::uint64_t Totals::* total, const std::string& finding) {
+  const std::lock_guard lock(mutex_);
+  ++(totals_.*total);
+  if (++unreported_count_ <= max_listed_findings) report_ += "\n  " + finding;
+}
+
+Auditor::Totals Auditor::totals() const {
+  const std::lock_guard lock(mutex_);
+  return totals_;
+}
+
+std::string Auditor::take_report() {
+  const std::lock_guard lock(mutex_);
+  if (unreported_count_ > max_listed_findings) {
+    report_ += format_text("\n  and {} more", unreported_count_ - max_listed_findings);
+  }
+  unreported_count_ = 0;
+  return std::exchange(report_, {});
+}
+
+}  // namespace perdure::detail::checkpoint

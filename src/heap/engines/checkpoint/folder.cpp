@@ -1,0 +1,125 @@
+#include "heap/engines/checkpoint/folder.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/threads.hpp"
+#include "heap/engines/checkpoint/image_writer.hpp"
+
+namespace perdure::detail::checkpoint {
+namespace {
+
+/// Recovery pays for each record, however small, so a log of many is folded early.
+constexpr std::uint64_t start_records = std::uint64_t{1} << 17;
+
+}  // namespace
+
+// A fold rewrites at most the heap. Starting at 0.6 of that bounds the extra writing, and leaves room for
+// as much log again within a total of 2.5 times the heap.
+FoldPolicy::FoldPolicy(std::uint64_t fold_at_bytes, std::uint64_t heap_bytes)
+    : start_bytes(fold_at_bytes != 0 ? fold_at_bytes : std::max(32 * mib, heap_bytes / 5 * 3)),
+      segment_bytes(std::max(std::clamp(start_bytes / 4, 16 * kib, 32 * mib), start_bytes / 64)) {}
+
+bool FoldPolicy::is_due(const log::Amount& log) const {
+  return log.bytes >= start_bytes || log.records >= start_records;
+}
+
+bool FoldPolicy::is_overdue(const log::Amount& log) const {
+  return log.bytes >= 2 * start_bytes || log.records >= 2 * start_records;
+}
+
+Folder::Folder(HeapDirectory& directory, log::Writer& log, Image image,
+               std::function<void(std::exception_ptr)> on_failure)
+    : directory_(directory), log_(log), image_(std::move(image)), on_failure_(std::move(on_failure)) {}
+
+void Folder::request() {
+  const std::lock_guard lock(mutex_);
+  if (is_requested_ || is_stopped_) return;
+  if (!background_.joinable()) background_ = start_background_thread("perdure-fold", [this] { run(); });
+  is_requested_ = true;
+  changed_.notify_all();
+}
+
+void Folder::wait_for_background() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !is_requested_ || is_blocked_ || is_stopped_; });
+}
+
+void Folder::stop() {
+  {
+    const std::lock_guard lock(mutex_);
+    is_stopped_ = true;
+  }
+  is_cancelling_ = true;
+  changed_.notify_all();
+  if (background_.joinable()) background_.join();
+  is_cancelling_ = false;
+}
+
+void Folder::run() {
+  std::unique_lock lock(mutex_);
+  while (true) {
+    changed_.wait(lock, [&] { return is_requested_ || is_stopped_; });
+    if (is_stopped_) return;
+    lock.unlock();
+    std::exception_ptr failure;
+    try {
+      fold(Readers::wait_for, no_progress);
+    } catch (...) {
+      failure = std::current_exception();
+      on_failure_(failure);
+    }
+    lock.lock();
+    is_requested_ = false;
+    is_stopped_ = is_stopped_ || failure;
+    changed_.notify_all();
+  }
+}
+
+void Folder::set_blocked(bool is_blocked) {
+  const std::lock_guard lock(mutex_);
+  is_blocked_ = is_blocked;
+  changed_.notify_all();
+}
+
+bool Folder::wait_for_readers(std::uint64_t epoch, Readers readers) {
+  constexpr std::chrono::milliseconds poll_interval{5};
+  // Readers that pin after this see at least `epoch`, so the wait ends however many come.
+  directory_.publish_epoch(epoch);
+  if (!directory_.is_pinned_before(epoch)) return true;
+  if (readers == Readers::yield_to) return false;
+  set_blocked(true);
+  while (!is_cancelling_ && directory_.is_pinned_before(epoch)) std::this_thread::sleep_for(poll_interval);
+  set_blocked(false);
+  return !is_cancelling_;
+}
+
+void Folder::fold(Readers readers, Progress progress) {
+  const std::lock_guard folding(fold_mutex_);
+  const log::Writer::Durable durable = log_.durable();
+  const std::uint64_t epoch = durable.end.batch - 1;
+  if (durable.end == durable.view.anchor.start || !wait_for_readers(epoch, readers)) return;
+
+  // Scanning again checks the log's checksums, so that damage is never copied under a fresh seal.
+  const LogIndex index(durable.view, epoch);
+  const std::uint64_t sealed_chunks = AnchorFields::from(durable.view.anchor.owner_fields).sealed_chunks;
+  ImageWriter writer(image_, epoch);
+  for (std::uint64_t chunk = 0; chunk < index.chunk_count(); ++chunk) {
+    if (is_cancelling_) return;
+    if (chunk < sealed_chunks && index.runs_of(chunk).empty()) continue;
+    const std::uint64_t written_before = writer.written_bytes();
+    writer.add(chunk, image_.read_chunk(chunk, index, writer.next_buffer()));
+    if (chunk + 1 == index.chunk_count()) writer.flush();
+    written_bytes_ += writer.written_bytes() - written_before;
+    progress(chunk + 1, index.chunk_count());
+  }
+  log_.trim(durable, [&](log::OwnerFields& stored) {
+    AnchorFields fields = AnchorFields::from(stored);
+    fields.sealed_chunks = std::max(sealed_chunks, index.chunk_count());
+    if (index.chunk_count() != 0) fields.image_bytes = image_.data().size();
+    stored = fields.stored();
+  });
+  ++fold_count_;
+}
+
+}  // namespace perdure::detail::checkpoint

@@ -1,0 +1,103 @@
+#include "heap/engines/checkpoint/image.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "base/checksum.hpp"
+#include "base/error.hpp"
+#include "medium/file_header.hpp"
+
+namespace perdure::detail::checkpoint {
+namespace {
+
+constexpr std::string_view data_name = "image";
+constexpr std::string_view seals_name = "image.sums";
+constexpr Magic data_magic = {'P', 'D', 'I', 'M', 'A', 'G', 'E', ' '};
+constexpr Magic seals_magic = {'P', 'D', 'I', 'M', 'S', 'U', 'M', 'S'};
+
+std::uint64_t seal_offset(std::uint64_t chunk) { return sector_bytes + chunk * sizeof(Seal); }
+
+std::shared_ptr<File> create_file(Medium& medium, std::string_view name, const Magic& magic,
+                                  const Uuid& owner) {
+  std::shared_ptr<File> file = medium.open_or_create(name);
+  write_file_header(*file, magic, owner);
+  file->sync();
+  return file;
+}
+
+std::shared_ptr<File> open_file(Medium& medium, std::string_view name, const Magic& magic, const Uuid& owner,
+                                std::uint64_t size_bytes, Access access) {
+  std::shared_ptr<File> file = open_required(medium, name, access);
+  read_file_header(*file, magic, owner, access);
+  require_size(*file, size_bytes);
+  return file;
+}
+
+void apply_runs(std::span<const LogIndex::Run> runs, ChunkContent& content) {
+  std::vector<std::byte> buffer;
+  for (const LogIndex::Run& run : runs) {
+    if (buffer.size() < run.size_bytes) buffer.resize(run.size_bytes);
+    const MutableBytes changes = MutableBytes(buffer).first(run.size_bytes);
+    if (run.file->read(run.offset, changes) != changes.size() || !apply_changes(changes, content)) {
+      fail_damaged(run.file->path(), format_text("a change in epoch {} is malformed", run.epoch));
+    }
+  }
+}
+
+}  // namespace
+
+Image::Image(const Uuid& owner, std::shared_ptr<File> data, std::shared_ptr<File> seals)
+    : owner_(owner), data_(std::move(data)), seals_(std::move(seals)) {}
+
+Image Image::create(Medium& medium, const Uuid& owner) {
+  std::shared_ptr<File> data = create_file(medium, data_name, data_magic, owner);
+  return {owner, std::move(data), create_file(medium, seals_name, seals_magic, owner)};
+}
+
+Image Image::open(Medium& medium, const Uuid& owner, const AnchorFields& fields, Access access) {
+  std::shared_ptr<File> data = open_file(medium, data_name, data_magic, owner, fields.image_bytes, access);
+  return {owner, std::move(data),
+          open_file(medium, seals_name, seals_magic, owner, seal_offset(fields.sealed_chunks), access)};
+}
+
+Seal Image::seal_for(std::uint64_t chunk, std::uint64_t epoch, Bytes used) const {
+  return {epoch, used.size() / block_bytes, checksum(used, owner_.seed(chunk, epoch))};
+}
+
+Seal Image::read_seal(std::uint64_t chunk) const {
+  Seal seal;
+  seals_->read(seal_offset(chunk), mutable_bytes_of(seal));
+  return seal;
+}
+
+void Image::write_seal(std::uint64_t chunk, const Seal& seal) const {
+  seals_->write(seal_offset(chunk), bytes_of(seal));
+}
+
+ChunkContent Image::read_chunk(std::uint64_t chunk, const LogIndex& log, MutableBytes memory) const {
+  const std::span<const LogIndex::Run> runs = log.runs_of(chunk);
+  const bool must_have_seal = chunk < AnchorFields::from(log.view().anchor.owner_fields).sealed_chunks;
+  for (Seal seal = read_seal(chunk);;) {
+    ChunkContent content{memory, std::min<std::uint64_t>(seal.used_blocks * block_bytes, chunk_bytes)};
+    const MutableBytes sealed = memory.first(content.used_bytes);
+    const std::uint64_t skipped = chunk == 0 ? std::min(sealed.size(), block_bytes) : 0;
+    data_->read(chunk * chunk_bytes + skipped, sealed.subspan(skipped));
+    const auto later =
+        std::ranges::find_if(runs, [&](const LogIndex::Run& run) { return run.epoch > seal.epoch; });
+    apply_runs({runs.begin(), later}, content);
+    if (seal == Seal{} ? !must_have_seal : seal == seal_for(chunk, seal.epoch, sealed)) {
+      apply_runs({later, runs.end()}, content);
+      return content;
+    }
+    // A fold that changed the bytes under us changed the seal first.
+    const Seal tried = std::exchange(seal, read_seal(chunk));
+    if (seal == tried) {
+      fail_damaged(data_->path(), format_text("the chunk at byte {} does not match its checksum in {}",
+                                              chunk * chunk_bytes, seals_->path()));
+    }
+    std::ranges::fill(memory.first(content.used_bytes), std::byte{0});
+  }
+}
+
+}  // namespace perdure::detail::checkpoint

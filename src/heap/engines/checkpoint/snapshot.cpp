@@ -1,0 +1,115 @@
+#include "heap/engines/checkpoint/snapshot.hpp"
+
+#include <algorithm>
+#include <optional>
+
+#include "base/error.hpp"
+#include "heap/engines/checkpoint/image_writer.hpp"
+#include "log/writer.hpp"
+#include "medium/file_header.hpp"
+
+namespace perdure::detail::checkpoint {
+namespace {
+
+log::AnchorFile::Reading read_anchor(HeapDirectory& directory, Access access) {
+  std::unique_ptr<File> file = open_required(directory.medium(), log::AnchorFile::name, access);
+  const std::string path = file->path();
+  log::AnchorFile::Reading reading = log::AnchorFile(std::move(file), directory.uuid(), access).read();
+  const AnchorFields fields = AnchorFields::from(reading.anchor.owner_fields);
+  if (fields.address == 0 || fields.address % address_granule_bytes != 0 || fields.address >= address_limit ||
+      fields.max_size_bytes < smallest_max_size_bytes || fields.max_size_bytes > largest_max_size_bytes ||
+      fields.sealed_chunks > max_chunks) {
+    fail_damaged(path, "it gives the heap an impossible address or size");
+  }
+  return reading;
+}
+
+Snapshot open_files(HeapDirectory& directory, const log::AnchorFile::Reading& reading, Access access,
+                    std::optional<std::uint64_t> last_epoch) {
+  Medium& medium = directory.medium();
+  const AnchorFields fields = AnchorFields::from(reading.anchor.owner_fields);
+  return {reading, Image::open(medium, directory.uuid(), fields, access),
+          LogIndex(log::View::open(medium, directory.uuid(), reading.anchor, access), last_epoch)};
+}
+
+/// A killed writer's last epoch may be in the cache alone. A reader cannot write it again, but can flush.
+void try_to_make_tail_durable(const Snapshot& snapshot) {
+  try {
+    snapshot.log.view().segments.back().file->sync();
+  } catch (const Error&) {
+    return;  // As on a read-only file system, where what can be read is on the disk already.
+  }
+}
+
+/// Nothing, if a writer came or moved the log's start meanwhile.
+std::optional<Snapshot> try_open_as_reader(HeapDirectory& directory, bool may_retry) {
+  // A fold that this pin comes too late for stops at or before the epoch that is read after it.
+  directory.pin_epoch(directory.published_epoch().value_or(0));
+  const std::optional<std::uint64_t> published = directory.published_epoch();
+  const log::AnchorFile::Reading reading = read_anchor(directory, Access::read);
+  const auto has_anchor_changed = [&] {
+    return read_anchor(directory, Access::read).anchor != reading.anchor;
+  };
+  try {
+    Snapshot snapshot = open_files(directory, reading, Access::read, published);
+    if (!published && reading.anchor.is_sealed == 0) {
+      if (directory.published_epoch() || has_anchor_changed()) return std::nullopt;
+      try_to_make_tail_durable(snapshot);
+    }
+    directory.pin_epoch(snapshot.log.epoch());
+    return snapshot;
+  } catch (const Error& error) {
+    const bool has_moved = has_anchor_changed() || (!published && directory.published_epoch());
+    if (error.code() != ErrorCode::damaged || !may_retry || !has_moved) throw;
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+void Snapshot::create(Medium& medium, const Uuid& owner, const AnchorFields& fields) {
+  Image::create(medium, owner);
+  log::Writer::create(medium, owner, 1, 0, fields.stored());
+}
+
+Snapshot Snapshot::open_as_writer(HeapDirectory& directory) {
+  return open_files(directory, read_anchor(directory, Access::write), Access::write, std::nullopt);
+}
+
+Snapshot Snapshot::open_as_reader(HeapDirectory& directory) {
+  constexpr int max_retries_on_damage = 8;
+  for (int attempt = 0;; ++attempt) {
+    if (std::optional<Snapshot> snapshot = try_open_as_reader(directory, attempt < max_retries_on_damage)) {
+      return *std::move(snapshot);
+    }
+  }
+}
+
+std::uint64_t Snapshot::chunk_count() const { return std::max(fields().sealed_chunks, log.chunk_count()); }
+
+void Snapshot::copy_to(const std::filesystem::path& destination, Options options, Progress progress) const {
+  options.readonly = false;
+  options.create = true;
+  options.lock_wait = {};
+  const HeapDirectory copy(
+      destination, options, HeapDirectory::Existing::refuse, [&](Medium& medium, const Uuid& owner) {
+        const Image target = Image::create(medium, owner);
+        ImageWriter writer(target, log.epoch());
+        for (std::uint64_t chunk = 0; chunk < chunk_count(); ++chunk) {
+          ChunkContent content = read_chunk(chunk, writer.next_buffer());
+          for (std::size_t block = 0; block < blocks_per_chunk; ++block) {
+            content.changed_blocks[block] = block * block_bytes < content.used_bytes;
+          }
+          writer.add(chunk, content);
+          progress(chunk + 1, chunk_count());
+        }
+        writer.flush();
+        AnchorFields copied = fields();
+        copied.sealed_chunks = chunk_count();
+        copied.image_bytes = target.data().size();
+        // The generation carries over, because locks that the heap stored are void only under a later one.
+        log::Writer::create(medium, owner, log.epoch() + 1, anchor.anchor.generation, copied.stored());
+      });
+}
+
+}  // namespace perdure::detail::checkpoint

@@ -1,0 +1,127 @@
+#include "heap/gate.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+namespace perdure::detail {
+namespace {
+
+using std::chrono::microseconds;
+
+constexpr microseconds first_patience{1000};
+constexpr microseconds least_patience_growth{50};
+/// Most pauses are shorter than a sleep and a wake-up would be.
+constexpr microseconds spin_before_sleep{20};
+
+bool is_inside(std::uint64_t section_count) { return section_count % 2 == 1; }
+
+}  // namespace
+
+void Gate::join(ThreadState& thread) noexcept {
+  if (thread.section_depth++ != 0) return;
+  announce(thread);
+  ++joins_;
+}
+
+void Gate::enter_slowly(ThreadState& thread) noexcept {
+  while (is_closed_.load() != 0 || is_throttled()) {
+    withdraw(thread);
+    wait_while_throttled();
+    wait_until_open();
+    announce(thread);
+  }
+}
+
+void Gate::wait_until_open() noexcept {
+  const Clock::time_point spin_end = Clock::now() + spin_before_sleep;
+  while (is_closed_.load() != 0) {
+    if (Clock::now() < spin_end) continue;
+    ++sleepers_;
+    futex_wait(&is_closed_, 1);
+    --sleepers_;
+  }
+}
+
+bool Gate::is_throttled() const noexcept {
+  const Clock::time_point deadline = throttle_deadline_.load();
+  return deadline != Clock::time_point::max() && Clock::now() > deadline;
+}
+
+void Gate::wait_while_throttled() noexcept {
+  ++sleepers_;
+  for (std::uint32_t ended = throttles_ended_.load(); is_throttled(); ended = throttles_ended_.load()) {
+    const Clock::time_point start = Clock::now();
+    futex_wait(&throttles_ended_, ended);
+    throttled_ticks_ += (Clock::now() - start).count();
+  }
+  --sleepers_;
+}
+
+void Gate::end_throttle() {
+  throttle_deadline_.store(Clock::time_point::max());
+  ++throttles_ended_;
+  if (sleepers_.load() != 0) futex_wake_all(&throttles_ended_);
+}
+
+bool Gate::is_drained() const {
+  // A thread could join after it was looked at, and its host leave before it is.
+  const std::uint64_t joins = joins_.load();
+  bool is_empty = true;
+  threads_.for_each(
+      [&](const ThreadState& thread) { is_empty = is_empty && !is_inside(thread.section_count.load()); });
+  return is_empty && joins == joins_.load();
+}
+
+bool Gate::close(Patience patience) {
+  for (Clock::duration limit = first_patience; !is_cancelled_.load();) {
+    closed_at_ = Clock::now();
+    is_closed_.store(1);
+    Backoff backoff;
+    do {
+      if (is_drained()) return true;
+      backoff.wait();
+    } while (Clock::now() - closed_at_ < limit && !is_cancelled_.load());
+    if (patience == Patience::one_attempt) {
+      open();
+      return false;
+    }
+    // Sections that are simply long double the limit. Those that the gate itself was holding up end at
+    // once, and add little, since waiting longer would not have helped.
+    limit += std::clamp<Clock::duration>(readmit_until_stragglers_end(), least_patience_growth, limit);
+  }
+  return false;
+}
+
+Clock::duration Gate::readmit_until_stragglers_end() {
+  open();
+  const Clock::time_point start = Clock::now();
+  std::vector<std::pair<const ThreadState*, std::uint64_t>> stragglers;
+  threads_.for_each([&](const ThreadState& thread) {
+    if (const std::uint64_t count = thread.section_count.load(); is_inside(count)) {
+      stragglers.emplace_back(&thread, count);
+    }
+  });
+  Backoff backoff;
+  for (const auto& [thread, count] : stragglers) {
+    while (thread->section_count.load() == count && !is_cancelled_.load()) backoff.wait();
+  }
+  return Clock::now() - start;
+}
+
+void Gate::open() {
+  closed_time_ += Clock::now() - closed_at_;
+  is_closed_.store(0);
+  if (sleepers_.load() != 0) futex_wake_all(&is_closed_);
+}
+
+Clock::duration Gate::take_closed_time() { return std::exchange(closed_time_, {}); }
+
+std::uint64_t Gate::activity() const {
+  std::uint64_t total = 0;
+  threads_.for_each(
+      [&](const ThreadState& thread) { total += thread.section_count.load(std::memory_order_relaxed); });
+  return total;
+}
+
+}  // namespace perdure::detail

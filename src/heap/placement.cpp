@@ -1,0 +1,116 @@
+#include "heap/placement.hpp"
+
+#include <algorithm>
+#include <new>
+
+#include "base/error.hpp"
+#include "heap/core.hpp"
+
+namespace perdure::detail {
+namespace {
+
+[[noreturn]] void fail_address_taken(const std::string& path, std::uintptr_t address,
+                                     std::uint64_t size_bytes, std::string_view reason,
+                                     std::string_view remedy) {
+  std::string occupant = "this process cannot map it there";
+  for (std::uintptr_t at = address; at < address + size_bytes; at += address_granule_bytes) {
+    if (const HeapCore* const other = heap_near(reinterpret_cast<const void*>(at))) {
+      occupant = format_text("the heap {} is open there", other->path());
+    }
+  }
+  fail(ErrorCode::address_in_use, "{} must map at address {:#x}, because {}, but {}. {}", path, address,
+       reason, occupant, remedy);
+}
+
+[[noreturn]] void fail_chosen_address_taken(const std::string& path, std::uintptr_t address,
+                                            std::uint64_t size_bytes) {
+  fail_address_taken(path, address, size_bytes, "the option address says so",
+                     "Choose another, or leave it out");
+}
+
+std::unique_ptr<Region> map_anywhere(HeapCore& owner, std::uint64_t chunk_count, std::uint64_t max_size_bytes,
+                                     bool huge_pages) {
+  constexpr int max_attempts = 16;
+  for (int attempt = 0; attempt < max_attempts; ++attempt) {
+    const std::uintptr_t address = Region::choose_address(max_size_bytes);
+    if (auto region = Region::try_at(owner, address, chunk_count, max_size_bytes, huge_pages)) return region;
+  }
+  throw std::bad_alloc();
+}
+
+void check_chunk_table(const std::string& path, const Superblock& superblock, std::uint64_t max_size_bytes) {
+  if (superblock.last_chunk.load() >= max_size_bytes / chunk_bytes) {
+    fail_damaged(path, "its chunk table is longer than its max_size");
+  }
+  ChunkEntry previous;
+  for (std::uint64_t chunk = 0; chunk < superblock.chunk_count(); ++chunk) {
+    const ChunkEntry entry = superblock.entry(chunk);
+    const bool follows_huge = previous.role == ChunkRole::huge_head || previous.role == ChunkRole::huge_tail;
+    if (entry.role > ChunkRole::retired || entry.space > Space::watched ||
+        (chunk == 0 && entry.role != ChunkRole::free) ||
+        (entry.role == ChunkRole::huge_tail && (!follows_huge || entry.space != previous.space))) {
+      fail_damaged(path, format_text("its chunk table has an impossible entry for chunk {}", chunk));
+    }
+    previous = entry;
+  }
+}
+
+std::uint64_t max_size_or(const Options& options, std::uint64_t fallback_bytes) {
+  return options.max_size_bytes != 0 ? align_down(options.max_size_bytes, chunk_bytes) : fallback_bytes;
+}
+
+}  // namespace
+
+checkpoint::AnchorFields plan_new_heap(const std::string& path, const Options& options) {
+  const std::uint64_t max_size_bytes = max_size_or(options, default_max_size_bytes);
+  if (options.address == 0)
+    return {.address = Region::choose_address(max_size_bytes), .max_size_bytes = max_size_bytes};
+  if (!Mapping::try_at(options.address, chunk_bytes))
+    fail_chosen_address_taken(path, options.address, chunk_bytes);
+  return {.address = options.address, .max_size_bytes = max_size_bytes};
+}
+
+std::unique_ptr<Region> map_volatile_heap(HeapCore& owner, const std::string& path, const Options& options) {
+  const std::uint64_t max_size_bytes = max_size_or(options, default_max_size_bytes);
+  if (options.address == 0) return map_anywhere(owner, 1, max_size_bytes, options.huge_pages);
+  auto region = Region::try_at(owner, options.address, 1, max_size_bytes, options.huge_pages);
+  if (!region) fail_chosen_address_taken(path, options.address, chunk_bytes);
+  return region;
+}
+
+std::unique_ptr<Region> map_stored_heap(HeapCore& owner, const std::string& path, const Options& options,
+                                        const checkpoint::Snapshot& snapshot, bool may_move) {
+  const checkpoint::AnchorFields stored = snapshot.fields();
+  const Mapping first_chunk(chunk_bytes);
+  prefer_huge_pages(first_chunk.bytes(), false);
+  const std::uint64_t used_bytes = snapshot.read_chunk(0, first_chunk.bytes()).used_bytes;
+  const Superblock& superblock = superblock_at(first_chunk.data());
+  check_chunk_table(path, superblock, stored.max_size_bytes);
+
+  const std::uint64_t chunk_count = superblock.chunk_count();
+  const std::uint64_t size_bytes = chunk_count * chunk_bytes;
+  const std::uint64_t max_size_bytes = max_size_or(options, stored.max_size_bytes);
+  if (max_size_bytes < size_bytes) {
+    fail(ErrorCode::invalid_argument, "{}: max_size is {}, but the heap has already grown to {}", path,
+         format_size(max_size_bytes), format_size(size_bytes));
+  }
+  may_move = may_move || superblock.is_relocatable();
+  const std::uintptr_t address = options.address != 0 ? options.address : stored.address;
+  if (address != stored.address && !may_move) {
+    fail(ErrorCode::address_in_use,
+         "{} cannot move to address {:#x}: it holds plain pointers, which are right only at {:#x}. Leave out "
+         "the option address",
+         path, address, stored.address);
+  }
+  auto region = Region::try_at(owner, address, chunk_count, max_size_bytes, options.huge_pages);
+  if (!region && !may_move) {
+    fail_address_taken(path, address, size_bytes, "it holds plain pointers",
+                       "A heap and its copy share one address: open them in separate processes");
+  }
+  if (!region && options.address != 0) fail_chosen_address_taken(path, address, size_bytes);
+  if (!region) region = map_anywhere(owner, chunk_count, max_size_bytes, options.huge_pages);
+  std::memcpy(region->base(), first_chunk.data(), used_bytes);
+  return region;
+}
+
+}  // namespace perdure::detail

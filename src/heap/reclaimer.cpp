@@ -1,0 +1,60 @@
+#include "heap/reclaimer.hpp"
+
+#include <algorithm>
+#include <exception>
+#include <span>
+#include <utility>
+
+#include "base/threads.hpp"
+
+namespace perdure::detail {
+
+void Reclaimer::retire(ThreadState& thread, Offset block) noexcept {
+  constexpr std::uint64_t max_batch_bytes = 256 * kib;
+  RetiredBlocks& retired = thread.retired;
+  try {
+    retired.size_bytes += allocator_.retire(thread, block);
+  } catch (const std::exception&) {
+    return;  // The process is out of memory. The change has happened, so all that is left is to leak.
+  }
+  retired.offsets[retired.count++] = block;
+  if (retired.count == retired.offsets.size() || retired.size_bytes >= max_batch_bytes) seal(thread);
+}
+
+void Reclaimer::seal(ThreadState& thread) noexcept {
+  const RetiredBlocks blocks = std::exchange(thread.retired, {});
+  const std::lock_guard lock(mutex_);
+  try {
+    batches_.push_back({era_++, blocks});
+  } catch (const std::exception&) {
+    return;  // The blocks stay out of use until the next restart.
+  }
+  has_batches_.store(true, std::memory_order_relaxed);
+}
+
+void Reclaimer::collect_batches(ThreadState& thread) noexcept {
+  const std::unique_lock lock(mutex_, std::try_to_lock);
+  if (!lock) return;
+  std::uint64_t oldest_pin = UINT64_MAX;
+  threads_.for_each([&](const ThreadState& reader) {
+    if (const std::uint64_t era = reader.pinned_era.load(); era != 0) oldest_pin = std::min(oldest_pin, era);
+  });
+  for (; !batches_.empty() && batches_.front().era < oldest_pin; batches_.pop_front()) {
+    const RetiredBlocks& blocks = batches_.front().blocks;
+    for (const Offset block : std::span(blocks.offsets).first(blocks.count)) allocator_.reuse(thread, block);
+  }
+  if (batches_.empty()) has_batches_.store(false, std::memory_order_relaxed);
+}
+
+void Reclaimer::collect_urgently(ThreadState& thread) noexcept {
+  constexpr std::chrono::milliseconds patience{20};
+  if (thread.retired.count != 0) seal(thread);
+  const Clock::time_point deadline = Clock::now() + patience;
+  Backoff backoff;
+  for (collect(thread); has_batches_.load() && thread.pin_depth == 0 && Clock::now() < deadline;
+       collect(thread)) {
+    backoff.wait();
+  }
+}
+
+}  // namespace perdure::detail

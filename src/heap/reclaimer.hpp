@@ -1,0 +1,74 @@
+#pragma once
+
+// Epoch-based reclamation, for containers whose readers take no locks.
+//
+// Invariants:
+//  1. A retired block is free in the stored heap at once, and only this process holds it back. So a crash
+//     leaks nothing, and there is no list to recover.
+//  2. A batch is stamped with the era that its sealing ends. A reader pinned in a later era began after
+//     the batch's blocks were unlinked, and cannot reach them.
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <mutex>
+
+#include "heap/allocator/allocator.hpp"
+#include "heap/thread_state.hpp"
+
+namespace perdure::detail {
+
+class Reclaimer {
+ public:
+  Reclaimer(const ThreadStates& threads, Allocator& allocator) : threads_(threads), allocator_(allocator) {}
+
+  /// While one exists, no block that its thread can reach is reused. Pins nest.
+  class Pin {
+   public:
+    Pin(const Reclaimer& reclaimer, ThreadState& thread) noexcept : thread_(thread) {
+      if (thread.pin_depth++ == 0) thread.pinned_era.exchange(reclaimer.era_.load());
+    }
+    Pin(const Pin&) = delete;
+    Pin& operator=(const Pin&) = delete;
+    ~Pin() {
+      if (--thread_.pin_depth == 0) thread_.pinned_era.store(0, std::memory_order_release);
+    }
+
+   private:
+    ThreadState& thread_;
+  };
+
+  // The rest is called inside a section.
+
+  /// Frees a block that has just been unlinked, and whose first chunk is loaded.
+  void retire(ThreadState& thread, Offset block) noexcept;
+
+  /// Reuses what no reader can reach. Best called when the thread is not pinned. One load if nothing waits.
+  void collect(ThreadState& thread) noexcept {
+    if (has_batches_.load(std::memory_order_relaxed)) [[unlikely]] {
+      collect_batches(thread);
+    }
+  }
+
+  /// For a full heap: also seals the thread's own batch, and gives readers a moment to finish.
+  void collect_urgently(ThreadState& thread) noexcept;
+
+ private:
+  struct Batch {
+    std::uint64_t era;
+    RetiredBlocks blocks;
+  };
+
+  void seal(ThreadState& thread) noexcept;
+  void collect_batches(ThreadState& thread) noexcept;
+
+  alignas(line_bytes) std::atomic<std::uint64_t> era_ = 1;
+  std::atomic<bool> has_batches_ = false;
+
+  alignas(line_bytes) std::mutex mutex_;
+  std::deque<Batch> batches_;
+  const ThreadStates& threads_;
+  Allocator& allocator_;
+};
+
+}  // namespace perdure::detail

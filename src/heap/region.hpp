@@ -1,0 +1,73 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "base/mapping.hpp"
+#include "heap/layout.hpp"
+
+namespace perdure::detail {
+
+class HeapCore;
+
+/// The heap that owns each granule of the address space. A forked child finds it empty.
+extern std::array<std::atomic<HeapCore*>, address_limit / address_granule_bytes> granule_owners;
+
+/// The open heap whose granules include `address`, or null. One load.
+inline HeapCore* heap_near(const void* address) {
+  const std::uintptr_t granule = reinterpret_cast<std::uintptr_t>(address) / address_granule_bytes;
+  return granule < granule_owners.size() ? granule_owners[granule].load(std::memory_order_acquire) : nullptr;
+}
+
+/// A heap's addresses.
+///
+/// It maps what the heap uses and reserves nothing beyond, in a range that the kernel does not hand out.
+/// Two heaps therefore clash only if their data overlaps, not their limits: for small heaps created apart,
+/// about one time in 60,000.
+class Region {
+ public:
+  /// Maps `chunk_count` chunks at `address`. Null if any of them is taken.
+  static std::unique_ptr<Region> try_at(HeapCore& owner, std::uintptr_t address, std::uint64_t chunk_count,
+                                        std::uint64_t max_size_bytes, bool huge_pages);
+
+  /// A random free address, with room to grow to `max_size_bytes` if there is one.
+  static std::uintptr_t choose_address(std::uint64_t max_size_bytes);
+
+  Region(const Region&) = delete;
+  Region& operator=(const Region&) = delete;
+  ~Region();
+
+  [[nodiscard]] std::byte* base() const { return base_; }
+  [[nodiscard]] std::uintptr_t address() const { return reinterpret_cast<std::uintptr_t>(base_); }
+  [[nodiscard]] std::uint64_t max_size_bytes() const { return max_size_bytes_; }
+  [[nodiscard]] std::uint64_t mapped_bytes() const { return mapped_bytes_.load(std::memory_order_acquire); }
+  [[nodiscard]] Superblock& superblock() const { return superblock_at(base_); }
+
+  [[nodiscard]] MutableBytes chunks(std::uint64_t first, std::uint64_t count = 1) const {
+    return {base_ + first * chunk_bytes, count * chunk_bytes};
+  }
+
+  [[nodiscard]] Offset offset_of(const void* pointer) const {
+    return reinterpret_cast<std::uintptr_t>(pointer) - address();
+  }
+  [[nodiscard]] bool contains(const void* pointer) const { return offset_of(pointer) < mapped_bytes(); }
+
+  /// Maps at least `chunk_count` chunks. False past the limit, or if a neighbour is in the way.
+  bool grow(std::uint64_t chunk_count);
+
+ private:
+  Region(HeapCore& owner, std::uintptr_t address, std::uint64_t max_size_bytes, bool huge_pages);
+  bool map_up_to(std::uint64_t end_bytes);
+
+  HeapCore& owner_;
+  std::byte* base_;
+  std::uint64_t max_size_bytes_;
+  bool huge_pages_;
+  std::vector<Mapping> mappings_;
+  std::atomic<std::uint64_t> mapped_bytes_ = 0;
+};
+
+}  // namespace perdure::detail

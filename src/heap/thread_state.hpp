@@ -1,0 +1,86 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <mutex>
+#include <vector>
+
+#include "heap/allocator/slab.hpp"
+#include "track/dirty_list.hpp"
+
+namespace perdure::detail {
+
+class HeapCore;
+
+/// Blocks that are free in the stored heap, but that readers may still be looking at.
+struct RetiredBlocks {
+  std::array<Offset, 64> offsets{};
+  std::uint32_t count = 0;
+  std::uint64_t size_bytes = 0;
+};
+
+/// What one thread keeps for one heap. When the thread ends, the next new one inherits it, so nothing in
+/// it needs to be handed back. Only the atomics are for other threads.
+struct alignas(line_bytes) ThreadState {
+  ThreadState(HeapCore* heap, std::uint32_t number, std::uint64_t dirty_unit_bytes)
+      : index(number), dirty(dirty_unit_bytes), core(heap) {}
+
+  /// Goes up as the outermost section opens and as it ends: odd while inside.
+  std::atomic<std::uint64_t> section_count = 0;
+  /// The reclaimer's era when this thread began to read. 0 while it does not.
+  std::atomic<std::uint64_t> pinned_era = 0;
+  std::uint32_t section_depth = 0;
+  std::uint32_t pin_depth = 0;
+  std::uint32_t index;
+  track::DirtyList dirty;
+
+  /// Null once the heap has closed.
+  std::atomic<HeapCore*> core;
+  std::atomic<bool> has_thread = true;
+  std::atomic<ThreadState*> next = nullptr;
+  RetiredBlocks retired;
+  SlabCache slabs{};
+};
+
+/// The states of all threads that have used one heap.
+class ThreadStates {
+ public:
+  ThreadStates(HeapCore& core, std::uint64_t dirty_unit_bytes);
+  ThreadStates(const ThreadStates&) = delete;
+  ThreadStates& operator=(const ThreadStates&) = delete;
+  ~ThreadStates();
+
+  /// The calling thread's. Two loads, unless it used another heap last.
+  ThreadState& mine() { return last_used.serial == serial_ ? *last_used.state : bind(); }
+
+  /// Takes no lock. A state added meanwhile may be missed.
+  template <class Visit>
+  void for_each(Visit visit) const {
+    for (ThreadState* state = first_.load(); state != nullptr; state = state->next.load()) visit(*state);
+  }
+
+ private:
+  friend struct ThreadBindings;
+  struct LastUsed {
+    std::uint64_t serial;
+    ThreadState* state;
+  };
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local LastUsed last_used;
+
+  ThreadState& bind();
+  std::shared_ptr<ThreadState> inherit_or_add();
+
+  std::uint64_t serial_;
+  HeapCore& core_;
+  std::uint64_t dirty_unit_bytes_;
+  std::atomic<ThreadState*> first_ = nullptr;
+  std::mutex mutex_;
+  std::vector<std::shared_ptr<ThreadState>> states_;
+};
+
+/// The sections that the calling thread's program has open, in all heaps, innermost last.
+std::vector<ThreadState*>& open_sections();
+
+}  // namespace perdure::detail
