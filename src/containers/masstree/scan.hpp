@@ -1,0 +1,17 @@
+#pragma once
+
+#include <perdure/map.hpp>
+
+#include <optional>
+#include <string_view>
+
+#include "containers/masstree/tree.hpp"
+
+namespace perdure::masstree {
+
+enum class Direction { forward, reverse };
+
+/// Visits the keys from `from` on, or all of them. Pins the thread itself, a stretch at a time.
+void scan(const Tree& tree, Direction direction, std::optional<std::string_view> from, Map::Visitor visit);
+
+}  // namespace perdure::masstree

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "containers/masstree/edit.hpp"
+
+namespace perdure::masstree {
+
+/// A key's value, or its absence.
+using Value = std::optional<std::string_view>;
+
+enum class Outcome { refused, was_absent, was_present };
+
+/// Makes `key` hold `desired`, unless `expected` is given and it holds something else. If it throws, the
+/// map's content is as it was.
+Outcome write(const Editor& editor, std::string_view key, const Value* expected, Value desired);
+
+}  // namespace perdure::masstree

@@ -1,0 +1,17 @@
+// `Heap::verify` is defined here, on the floor that knows every container.
+
+#include <perdure/heap.hpp>
+
+#include <array>
+
+#include "containers/masstree/walk.hpp"
+#include "heap/verify.hpp"
+
+namespace perdure {
+
+VerifyReport Heap::verify(const std::filesystem::path& path, const Options& options, Progress progress) {
+  static constexpr std::array hooks = {detail::ContainerHooks{detail::ContainerType::map, masstree::verify}};
+  return detail::verify_heap(path, options, hooks, progress);
+}
+
+}  // namespace perdure
