@@ -4,6 +4,7 @@ project(perdure VERSION 0.1.0 DESCRIPTION "Memory that outlives crashes" LANGUAG
 option(PERDURE_BUILD_TOOLS "Build the perdure command and the demo" ${PROJECT_IS_TOP_LEVEL})
 option(PERDURE_BUILD_TESTS "Build the tests and the examples" OFF)
 option(PERDURE_BUILD_BENCH "Build the benchmarks, which need their peers" OFF)
+option(PERDURE_BUILD_FUZZERS "Build the fuzzers with the tests; needs clang" OFF)
 option(PERDURE_WERROR "Treat warnings as errors" OFF)
 set(PERDURE_SANITIZE "" CACHE STRING "Sanitizers for all code, as for -fsanitize=")
 
@@ -28,6 +29,7 @@ include(cmake/Install.cmake)
 
 if(PERDURE_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(examples/crashtest)
   add_subdirectory(tests)
 endif()

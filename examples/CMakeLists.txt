@@ -1,0 +1,10 @@
+add_executable(counter counter.c)
+add_executable(word_count word_count.cpp)
+foreach(example counter word_count)
+  target_link_libraries(${example} PRIVATE perdure::perdure)
+  set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endforeach()
+# The library's C++ side may bring a sanitizer's runtime, which only the C++ driver links in full.
+if(PERDURE_SANITIZE)
+  set_target_properties(counter PROPERTIES LINKER_LANGUAGE CXX)
+endif()

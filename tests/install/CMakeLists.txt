@@ -1,0 +1,12 @@
+# A sanitized library links only with the sanitizer's flags, and is not what anyone installs.
+if(PERDURE_SANITIZE OR NOT PERDURE_BUILD_TOOLS)
+  return()
+endif()
+
+perdure_add_tests(install)
+add_dependencies(install_test perdure_shared perdure_cli)
+target_compile_definitions(install_test PRIVATE
+  CMAKE="${CMAKE_COMMAND}" GENERATOR="${CMAKE_GENERATOR}"
+  C_COMPILER="${CMAKE_C_COMPILER}" CXX_COMPILER="${CMAKE_CXX_COMPILER}"
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
+  LIB_DIR="${CMAKE_INSTALL_LIBDIR}")

@@ -1,0 +1,132 @@
+#include <gmock/gmock.h>
+
+#include <filesystem>
+#include <sstream>
+#include <string>
+#include <vector>
+
+#include "support/process.hpp"
+#include "support/temp_dir.hpp"
+
+namespace perdure::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr const char* c_example = SOURCE_DIR "/examples/counter.c";
+constexpr const char* cxx_example = SOURCE_DIR "/examples/word_count.cpp";
+
+::testing::AssertionResult succeeds(const Words& command, const ProcessOptions& options = {}) {
+  const ProcessResult result = run_process(command, options);
+  if (result.status == 0) return ::testing::AssertionSuccess();
+  return ::testing::AssertionFailure() << result;
+}
+
+/// Installs into a staging folder and then moves the tree, so that no test can pass on a recorded path.
+class Installed : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    // Naming the one component keeps the manifest of a real installation from being overwritten.
+    ASSERT_TRUE(
+        succeeds({CMAKE, "--install", BUILD_DIR, "--component", "Unspecified", "--prefix", "/opt/perdure"},
+                 {.environment = {"DESTDIR=" + (dir / "staged").string()}}));
+    fs::rename(dir / "staged/opt/perdure", prefix);
+  }
+
+  void build_with_cmake(const std::string& language, const std::string& compiler, const std::string& source) {
+    const fs::path project = fs::path(SOURCE_DIR) / "tests/install/user_project";
+    ASSERT_TRUE(succeeds({CMAKE, "-S", project, "-B", dir / "build", "-G", GENERATOR,
+                          "-DLANGUAGE=" + language, "-DCMAKE_" + language + "_COMPILER=" + compiler,
+                          "-DSOURCE=" + source, "-DCMAKE_PREFIX_PATH=" + prefix.string()}));
+    ASSERT_TRUE(succeeds({CMAKE, "--build", dir / "build"}));
+  }
+
+  /// Builds `program` with `command`, followed by what pkg-config answers to `query`.
+  void build_with_pkg_config(Words command, Words query) {
+    query.insert(query.begin(), {"pkg-config", "perdure", "--cflags", "--libs"});
+    const ProcessResult flags =
+        run_process(query, {.environment = {"PKG_CONFIG_PATH=" + (lib / "pkgconfig").string()}});
+    ASSERT_EQ(flags.status, 0) << flags;
+    std::istringstream words(flags.out);
+    for (std::string word; words >> word;) command.push_back(word);
+    command.insert(command.end(), {"-o", dir / "program"});
+    ASSERT_TRUE(succeeds(command));
+  }
+
+  /// Runs an example twice on a new heap.
+  void expect_state_survives(const fs::path& program, const ProcessOptions& options = {}) {
+    const TempDir data;
+    ASSERT_TRUE(succeeds({program, data / "heap", "first"}, options));
+    EXPECT_THAT(run_process({program, data / "heap", "second"}, options).out,
+                ::testing::AllOf(::testing::StartsWith("run 2:"), ::testing::HasSubstr("first")));
+  }
+
+  void remove_shared_library() {
+    for (const auto& file : fs::directory_iterator(lib)) {
+      if (file.path().filename().string().starts_with("libperdure.so")) fs::remove(file);
+    }
+  }
+
+  TempDir dir;
+  fs::path prefix = dir / "moved";
+  fs::path lib = prefix / LIB_DIR;
+  ProcessOptions with_library_path{.environment = {"LD_LIBRARY_PATH=" + lib.string()}};
+};
+
+TEST_F(Installed, CommandRuns) {
+  ASSERT_TRUE(succeeds({prefix / "bin/perdure", "put", dir / "heap", "key", "value"}));
+  EXPECT_THAT(run_process({prefix / "bin/perdure", "get", dir / "heap", "key"}).out,
+              ::testing::StartsWith("value"));
+}
+
+TEST_F(Installed, CMakePackageServesACOnlyProject) {
+  ASSERT_NO_FATAL_FAILURE(build_with_cmake("C", C_COMPILER, c_example));
+  expect_state_survives(dir / "build/with_shared");
+  remove_shared_library();
+  expect_state_survives(dir / "build/with_static");
+}
+
+TEST_F(Installed, CMakePackageServesACxxProject) {
+  ASSERT_NO_FATAL_FAILURE(build_with_cmake("CXX", CXX_COMPILER, cxx_example));
+  expect_state_survives(dir / "build/with_shared");
+  remove_shared_library();
+  expect_state_survives(dir / "build/with_static");
+}
+
+TEST_F(Installed, PkgConfigServesC) {
+  ASSERT_NO_FATAL_FAILURE(build_with_pkg_config({C_COMPILER, "-std=c99", c_example}, {}));
+  expect_state_survives(dir / "program", with_library_path);
+}
+
+TEST_F(Installed, PkgConfigServesCWithTheStaticLibrary) {
+  remove_shared_library();
+  ASSERT_NO_FATAL_FAILURE(build_with_pkg_config({C_COMPILER, "-std=c99", c_example}, {"--static"}));
+  expect_state_survives(dir / "program");
+}
+
+TEST_F(Installed, PkgConfigServesCxx) {
+  ASSERT_NO_FATAL_FAILURE(build_with_pkg_config({CXX_COMPILER, "-std=c++20", cxx_example}, {}));
+  expect_state_survives(dir / "program", with_library_path);
+}
+
+TEST_F(Installed, EachHeaderCompilesAloneAndNeedsNoOtherLibrary) {
+  const auto check = [&](const char* compiler, const char* language, const char* standard,
+                         const fs::path& header) {
+    // -H lists each file that is included.
+    const ProcessResult result =
+        run_process({compiler, standard, "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsyntax-only", "-H",
+                     "-I", prefix / "include", "-x", language, "-"},
+                    {.input = "#include \"" + header.string() + "\"\nint main(void) { return 0; }\n"});
+    EXPECT_EQ(result.status, 0) << header << result;
+    EXPECT_THAT(result.err, ::testing::Not(::testing::ContainsRegex("/(fmt|CLI|nlohmann)/|xxhash")))
+        << header;
+  };
+  check(C_COMPILER, "c", "-std=c99", prefix / "include/perdure/perdure.h");
+  for (const auto& file : fs::recursive_directory_iterator(prefix / "include")) {
+    if (file.is_regular_file()) check(CXX_COMPILER, "c++", "-std=c++20", file);
+  }
+}
+
+}  // namespace
+}  // namespace perdure::testing
