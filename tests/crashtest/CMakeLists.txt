@@ -1,2 +1,12 @@
+if(NOT TARGET perdure_cli)
+  return()
+endif()
+
+add_executable(crashtest_counter programs/counter.cpp)
+target_link_libraries(crashtest_counter PRIVATE perdure::static)
+
 perdure_add_tests(crashtest)
+add_dependencies(crashtest_test perdure_cli crashtest_counter bank_buggy bank_fixed)
 target_link_libraries(crashtest_test PRIVATE perdure_crashtest)
+set_source_files_properties(command_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS PERDURE_PROGRAM_DIR="$<TARGET_FILE_DIR:perdure_cli>")
