@@ -1,0 +1,236 @@
+#include "crash/editor.hpp"
+
+#include <perdure/perdure.hpp>
+
+#include <array>
+#include <cstring>
+#include <vector>
+
+#include "base/bytes.hpp"
+
+namespace perdure::testing {
+namespace {
+
+// All lanes share one map, each under its prefix. What else a lane has hangs from roots with that prefix.
+constexpr std::string_view map_root = "default";
+
+struct Block {
+  char* start = nullptr;
+  std::size_t filled_bytes = 0;
+};
+
+struct Shelf {
+  std::map<std::size_t, string, std::less<>, allocator<std::pair<const std::size_t, string>>> notes;
+  std::vector<char, allocator<char>> journal;
+  std::array<Block, 6> blocks;
+};
+constexpr std::size_t small_block_slots = 4;
+constexpr std::size_t distant_block_slot = 4;
+constexpr std::size_t huge_block_slot = 5;
+
+struct Marked {
+  std::array<char, 10'000> bytes;
+};
+
+struct Draft {
+  string text;
+};
+
+struct Final {
+  std::uint64_t revision = 1;
+  string text;
+};
+
+std::string prefix_of(std::size_t lane) { return std::to_string(lane) + ":"; }
+
+void destroy_document(Heap& heap, const std::string& name, std::uint32_t version) {
+  version == 0 ? heap.destroy_root<Draft>(name, 0) : heap.destroy_root<Final>(name, 1);
+}
+
+void read_shelf(const Shelf& shelf, Contents& contents) {
+  for (const auto& [number, text] : shelf.notes) contents["note " + std::to_string(number)] = text;
+  if (!shelf.journal.empty()) contents["journal"].assign(shelf.journal.data(), shelf.journal.size());
+  for (std::size_t slot = 0; slot < shelf.blocks.size(); ++slot) {
+    const Block& block = shelf.blocks[slot];
+    if (block.start != nullptr)
+      contents["block " + std::to_string(slot)].assign(block.start, block.filled_bytes);
+  }
+}
+
+}  // namespace
+
+Editor::Editor(Heap& heap, std::size_t lane, Contents& model, std::mt19937_64& random)
+    : heap_(heap), prefix_(prefix_of(lane)), model_(model), random_(random) {}
+
+void Editor::apply(Edit edit) {
+  switch (edit) {
+    case Edit::small_entries:
+      for (std::size_t left = 1 + below(12); left > 0; --left) {
+        put(std::to_string(below(150)), random_bytes(below(2) == 0 ? below(9) : below(100)));
+      }
+      break;
+    case Edit::large_value:
+      put("large " + std::to_string(below(3)), random_bytes(1 + below(40 * kib)));
+      break;
+    case Edit::long_key:
+      put(std::string(std::size_t{8} << below(8), 'k') + std::to_string(below(3)), random_bytes(below(30)));
+      break;
+    case Edit::erase_entries:
+      erase_entries();
+      break;
+    case Edit::std_containers:
+      edit_std_containers();
+      break;
+    case Edit::marked_memory:
+      edit_marked_memory();
+      break;
+    case Edit::block: {
+      const std::size_t size_bytes = 1 + below((200 * kib) >> below(8));
+      edit_block(below(small_block_slots), size_bytes, size_bytes);
+      break;
+    }
+    case Edit::distant_block:
+      edit_block(distant_block_slot, 2 * mib + below(2 * mib), 1 + below(4 * kib));
+      break;
+    case Edit::huge_block: {
+      const std::size_t size_bytes = mib + 1 + below(mib / 2);
+      edit_block(huge_block_slot, size_bytes, size_bytes);
+      break;
+    }
+    case Edit::roots:
+      edit_roots();
+  }
+}
+
+void Editor::stamp(std::size_t boundary) { put("boundary", std::to_string(boundary)); }
+
+std::string Editor::random_bytes(std::size_t size_bytes) {
+  std::string bytes(align_up(size_bytes, word_bytes), '\0');
+  for (std::size_t at = 0; at < bytes.size(); at += word_bytes) store_unaligned(&bytes[at], random_());
+  bytes.resize(size_bytes);
+  return bytes;
+}
+
+void Editor::put(const std::string& key, const std::string& value) {
+  heap_.root<Map>(map_root).put(prefix_ + key, value);
+  model_["key " + key] = value;
+}
+
+void Editor::erase_entries() {
+  constexpr std::string_view label = "key ";
+  auto entry = model_.lower_bound(std::string(label) + "0123456789kl"[below(12)]);
+  for (std::size_t left = 1 + below(20); left > 0 && entry != model_.end() && entry->first.starts_with(label);
+       --left) {
+    heap_.root<Map>(map_root).erase(prefix_ + entry->first.substr(label.size()));
+    entry = model_.erase(entry);
+  }
+}
+
+void Editor::edit_std_containers() {
+  auto& shelf = heap_.root<Shelf>(prefix_ + "shelf");
+  const std::size_t number = below(12);
+  const std::string text = random_bytes(1 + below(300));
+  if (below(3) == 0) {
+    shelf.notes.erase(number);
+    model_.erase("note " + std::to_string(number));
+  } else {
+    shelf.notes[number] = model_["note " + std::to_string(number)] = text;
+  }
+  shelf.journal.insert(shelf.journal.end(), text.begin(), text.end());
+  model_["journal"] += text;
+}
+
+void Editor::edit_marked_memory() {
+  auto& marked = heap_.root<Marked>(prefix_ + "marked", 0, Memory::marked);
+  const std::string patch = random_bytes(1 + below(200));
+  const std::size_t offset = below(marked.bytes.size() - patch.size());
+  will_write(&marked.bytes[offset], patch.size());
+  patch.copy(&marked.bytes[offset], patch.size());
+  std::string& modelled = model_["marked"];
+  modelled.resize(marked.bytes.size());
+  modelled.replace(offset, patch.size(), patch);
+}
+
+void Editor::edit_block(std::size_t slot, std::size_t size_bytes, std::size_t filled_bytes) {
+  Block& block = heap_.root<Shelf>(prefix_ + "shelf").blocks.at(slot);
+  const std::string name = "block " + std::to_string(slot);
+  if (block.start != nullptr && below(3) == 0) {
+    const std::size_t offset = below(block.filled_bytes);
+    will_write(block.start[offset]);
+    block.start[offset] = ++model_.at(name)[offset];
+    return;
+  }
+  const bool only_free = block.start != nullptr && below(3) == 0;
+  heap_.deallocate(std::exchange(block, {}).start);
+  model_.erase(name);
+  if (only_free) return;
+  const Memory memory = slot != distant_block_slot && below(2) == 0 ? Memory::marked : Memory::watched;
+  block = {static_cast<char*>(heap_.allocate(size_bytes, std::size_t{8} << below(6), memory)), filled_bytes};
+  (model_[name] = random_bytes(filled_bytes)).copy(block.start, filled_bytes);
+}
+
+// A document's modelled value is its version as a digit, and then its text.
+void Editor::edit_roots() {
+  const std::string name = prefix_ + "document " + std::to_string(below(3));
+  const std::string other = prefix_ + "document " + std::to_string(below(3));
+  const auto found = model_.find(name);
+  if (found == model_.end()) {
+    const std::string text = random_bytes(below(100));
+    heap_.root<Draft>(name).text = text;
+    model_[name] = "0" + text;
+  } else if (!model_.contains(other)) {
+    heap_.rename_root(name, other);
+    model_[other] = found->second;
+    model_.erase(found);
+  } else if (found->second.front() == '0') {
+    heap_.migrate<Draft, Final>(name, 0, 1, [](Draft& draft, Final& fresh) { fresh.text = draft.text; });
+    found->second.front() = '1';
+  } else {
+    destroy_document(heap_, name, 1);
+    model_.erase(found);
+  }
+}
+
+Contents read_contents(Heap& heap, std::size_t lane) {
+  const std::string prefix = prefix_of(lane);
+  Contents contents;
+  if (const Map* map = heap.find<Map>(map_root)) {
+    map->scan(prefix, [&](std::string_view key, std::string_view value) {
+      if (!key.starts_with(prefix)) return false;
+      contents[std::string("key ").append(key.substr(prefix.size()))] = value;
+      return true;
+    });
+  }
+  for (const RootInfo& root : heap.roots()) {
+    if (root.name == prefix + "shelf") {
+      read_shelf(*heap.find<Shelf>(root.name), contents);
+    } else if (root.name == prefix + "marked") {
+      contents["marked"].assign(heap.find<Marked>(root.name)->bytes.data(), sizeof(Marked));
+    } else if (root.name.starts_with(prefix)) {
+      const string& text =
+          root.version == 0 ? heap.find<Draft>(root.name)->text : heap.find<Final>(root.name, 1)->text;
+      contents[root.name] = std::to_string(root.version).append(text);
+    }
+  }
+  return contents;
+}
+
+std::size_t boundary_of(const Contents& contents) {
+  const auto found = contents.find("key boundary");
+  return found == contents.end() ? 0 : std::stoul(found->second);
+}
+
+void remove_contents(Heap& heap, std::size_t lanes) {
+  const auto section = heap.write();
+  heap.destroy_root<Map>(map_root);
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    if (const Shelf* shelf = heap.find<Shelf>(prefix_of(lane) + "shelf")) {
+      for (const Block& block : shelf->blocks) heap.deallocate(block.start);
+    }
+    heap.destroy_root<Shelf>(prefix_of(lane) + "shelf");
+    heap.destroy_root<Marked>(prefix_of(lane) + "marked");
+  }
+  for (const RootInfo& root : heap.roots()) destroy_document(heap, root.name, root.version);
+}
+
+}  // namespace perdure::testing

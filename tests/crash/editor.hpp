@@ -1,0 +1,63 @@
+#pragma once
+
+// Random changes through the public API, each made to a model too.
+
+#include <perdure/heap.hpp>
+
+#include <map>
+#include <random>
+#include <string>
+
+namespace perdure::testing {
+
+/// Everything that one lane keeps in a heap, by a name for each piece. Each writing thread has its own lane.
+using Contents = std::map<std::string, std::string>;
+
+enum class Edit {
+  small_entries,  ///< Puts to the map, enough of them to split nodes.
+  large_value,
+  long_key,
+  erase_entries,
+  std_containers,  ///< In watched memory.
+  marked_memory,
+  block,          ///< Allocates, patches or frees one of up to 200 KiB.
+  distant_block,  ///< A block that makes the heap grow, of which little is written.
+  huge_block,     ///< Changes more than 1 MiB.
+  roots,          ///< Creates, renames, migrates or destroys one.
+};
+
+/// Works inside the caller's section.
+class Editor {
+ public:
+  Editor(Heap& heap, std::size_t lane, Contents& model, std::mt19937_64& random);
+
+  void apply(Edit edit);
+  /// Stores the number by which a recovered heap says which section boundary it is at.
+  void stamp(std::size_t boundary);
+
+ private:
+  std::size_t below(std::size_t bound) { return random_() % bound; }
+  std::string random_bytes(std::size_t size_bytes);
+
+  void put(const std::string& key, const std::string& value);
+  void erase_entries();
+  void edit_std_containers();
+  void edit_marked_memory();
+  void edit_block(std::size_t slot, std::size_t size_bytes, std::size_t filled_bytes);
+  void edit_roots();
+
+  Heap& heap_;
+  std::string prefix_;
+  Contents& model_;
+  std::mt19937_64& random_;
+};
+
+Contents read_contents(Heap& heap, std::size_t lane);
+
+/// What `stamp` stored. 0 if it never did.
+std::size_t boundary_of(const Contents& contents);
+
+/// Frees all that the editors of this many lanes have stored.
+void remove_contents(Heap& heap, std::size_t lanes);
+
+}  // namespace perdure::testing

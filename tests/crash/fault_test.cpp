@@ -1,0 +1,130 @@
+// Each fault, at every operation of a workload.
+
+#include <cstring>
+
+#include "crash/oracle.hpp"
+#include "crash/recipes.hpp"
+#include "support/errors.hpp"
+
+namespace perdure::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using sim::Fault;
+
+/// One run of the short tour, with a fault at one of its operations.
+class FaultyRun {
+ public:
+  FaultyRun(Fault fault, std::uint64_t operation, std::uint64_t seed)
+      : workload_(recipe_, path_, seed, recorder_) {
+    recorder_->inject(fault, operation);
+    try {
+      workload_.open();
+      for (const Step step : recipe_.script) {
+        failed_in_backup_ = step == Step::backup;
+        workload_.take(step);
+      }
+      workload_.close();
+    } catch (const Error& error) {
+      error_ = error;
+    }
+    has_struck_ = recorder_->has_struck();
+  }
+
+  [[nodiscard]] bool has_struck() const { return has_struck_; }
+  [[nodiscard]] const std::optional<Error>& error() const { return error_; }
+
+  /// A failure to write the copy leaves the heap itself in order.
+  void expect_no_more_acknowledgements(ErrorCode code) {
+    Heap* const heap = workload_.heap();
+    if (heap == nullptr || (failed_in_backup_ && std::strstr(error_->what(), "-backup") != nullptr)) return;
+    EXPECT_THAT([&] { heap->sync(); }, fails_with(code));
+    EXPECT_THAT([&] { return heap->write(); }, fails_with(code));
+  }
+
+  /// With the fault still in force, if it is one that lasts.
+  void expect_acknowledged_data_to_open() {
+    workload_.abandon();
+    const History history = workload_.history();
+    if (!history.promises.back().exists) return;
+    for (const char* options : {"medium=sim,readonly", "medium=sim"}) {
+      auto heap = Heap::open(path_, options);
+      locate(heap, history, history.promises.back().durable);
+    }
+  }
+
+  /// Reopens without a power cut, goes on, and then cuts the power anywhere from the fault onward.
+  void expect_recovery(Oracle& oracle, std::uint64_t seed) {
+    workload_.abandon();
+    recorder_->inject(Fault::none);
+    const std::size_t fault_step = recorder_->trace().operations.size();
+    workload_.open();
+    for (const Step step : {Step::write, Step::sync}) workload_.take(step);
+    workload_.close();
+    const Recording recording{recipe_, path_, recorder_->trace(), workload_.history()};
+    const auto wrong = oracle.find_wrong_state(recording, {is_long_run() ? 100U : 10U, seed, fault_step});
+    EXPECT_FALSE(wrong) << *wrong;
+  }
+
+ private:
+  Recipe recipe_ = short_tour();
+  crashtest::Scratch scratch_;
+  fs::path path_ = scratch_ / "heap";
+  std::shared_ptr<sim::MemoryRecorder> recorder_ = sim::MemoryRecorder::start();
+  Workload workload_;
+  std::optional<Error> error_;
+  bool failed_in_backup_ = false;
+  bool has_struck_ = false;
+};
+
+/// Calls `examine` on a run for each operation, and then expects the heap to recover.
+void sweep(Fault fault, const std::function<void(FaultyRun&)>& examine) {
+  Oracle oracle({});
+  for (std::uint64_t seed = 1; seed <= (is_long_run() ? 10 : 1); ++seed) {
+    std::uint64_t operation = 0;
+    for (; !::testing::Test::HasFailure(); ++operation) {
+      SCOPED_TRACE("seed " + std::to_string(seed) + ", operation " + std::to_string(operation));
+      FaultyRun run(fault, operation, seed);
+      if (!run.has_struck()) break;
+      EXPECT_NO_THROW(examine(run));
+      EXPECT_NO_THROW(run.expect_recovery(oracle, operation));
+    }
+    ASSERT_GT(operation, 30U);
+  }
+}
+
+void expect_lasting_failure(FaultyRun& run, ErrorCode code, const std::string& cause) {
+  ASSERT_TRUE(run.error()) << "the fault was swallowed";
+  EXPECT_EQ(run.error()->code(), code);
+  EXPECT_THAT(run.error()->what(), ::testing::HasSubstr(cause));
+  run.expect_no_more_acknowledgements(code);
+}
+
+TEST(Faults, OneIoErrorAnywhereEndsAllAcknowledgementsAndLosesNothing) {
+  sweep(Fault::io_error,
+        [](FaultyRun& run) { expect_lasting_failure(run, ErrorCode::io, "Input/output error"); });
+}
+
+TEST(Faults, OneLackOfSpaceAnywhereSaysSoAndLosesNothing) {
+  sweep(Fault::no_space,
+        [](FaultyRun& run) { expect_lasting_failure(run, ErrorCode::disk_full, "disk is full"); });
+}
+
+TEST(Faults, AcknowledgedDataOpensWhileTheDiskIsStillFull) {
+  sweep(Fault::disk_full, [](FaultyRun& run) {
+    // The last few operations need no new space.
+    if (run.error()) expect_lasting_failure(run, ErrorCode::disk_full, "disk is full");
+    run.expect_acknowledged_data_to_open();
+  });
+}
+
+TEST(Faults, ShortWriteAnywhereGoesUnnoticed) {
+  sweep(Fault::short_write, [](FaultyRun& run) { EXPECT_FALSE(run.error()) << run.error()->what(); });
+}
+
+TEST(Faults, HeapOpensAtOnceAfterAKillAnywhere) {
+  sweep(Fault::killed, [](FaultyRun& run) { EXPECT_TRUE(run.error()); });
+}
+
+}  // namespace
+}  // namespace perdure::testing

@@ -1,0 +1,71 @@
+// Shows that the oracle can fail, and that the engine has no needless sync. A sync that succeeds changes
+// nothing that the engine can see, so deleting it from a trace is the same as deleting it from the source.
+
+#include <fstream>
+#include <iostream>
+#include <regex>
+#include <set>
+
+#include "crash/oracle.hpp"
+#include "crash/recipes.hpp"
+
+namespace perdure::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// `FILE:LINE` of each call in the engine's source that syncs a file or a directory.
+std::set<std::string> sync_sites_in_source() {
+  const std::regex any_sync(R"((\.|->)sync(_parent)?\()");
+  const std::regex sync_of_a_heap(R"((core\(\)\.|engine_->)sync\()");
+  std::set<std::string> sites;
+  for (const char* folder : {"src/log", "src/heap"}) {
+    for (const auto& entry : fs::recursive_directory_iterator(fs::path(PERDURE_SOURCE_DIR) / folder)) {
+      if (!entry.is_regular_file()) continue;
+      std::ifstream source(entry.path());
+      int number = 1;
+      for (std::string line; std::getline(source, line); ++number) {
+        if (line.find("sync") == std::string::npos) continue;
+        if (!std::regex_search(line, any_sync) || std::regex_search(line, sync_of_a_heap)) continue;
+        sites.insert(fs::relative(entry.path(), PERDURE_SOURCE_DIR).string() + ":" + std::to_string(number));
+      }
+    }
+  }
+  return sites;
+}
+
+std::optional<std::string> find_wrong_state_without(const std::string& site, Recording recording,
+                                                    std::uint64_t seed) {
+  const auto is_from_site = [&](const sim::Operation& operation) { return operation.site.ends_with(site); };
+  std::vector<sim::Operation>& operations = recording.trace.operations;
+  const auto first_step =
+      static_cast<std::size_t>(std::ranges::find_if(operations, is_from_site) - operations.begin());
+  if (std::erase_if(operations, is_from_site) == 0) return std::nullopt;
+  return Oracle({.keeps_failure = false}).find_wrong_state(recording, {150, seed, first_step});
+}
+
+TEST(Mutation, WithoutAnyOneSyncTheOracleFindsAWrongState) {
+  const std::set<std::string> sites = sync_sites_in_source();
+  std::set<std::string> survivors = sites;
+  for (std::uint64_t seed = 1; seed <= 20 && !survivors.empty(); ++seed) {
+    for (const Recipe& recipe :
+         {short_tour(), recipe_named("kills"), recipe_named("epochs_across_segments")}) {
+      const Recording recording = record(recipe, seed);
+      for (const sim::Operation& operation : recording.trace.operations) {
+        const auto is_its_site = [&](const std::string& site) { return operation.site.ends_with(site); };
+        ASSERT_TRUE(operation.site.empty() || std::ranges::any_of(sites, is_its_site))
+            << "the search of the source missed " << operation.site;
+      }
+      std::erase_if(survivors, [&](const std::string& site) {
+        const auto wrong = find_wrong_state_without(site, recording, seed);
+        if (wrong) std::cout << "Without " << site << ": " << wrong->substr(0, wrong->find('\n')) << '\n';
+        return wrong.has_value();
+      });
+    }
+  }
+  EXPECT_FALSE(sites.empty());
+  EXPECT_THAT(survivors, ::testing::IsEmpty()) << "no workload reaches these syncs, or nothing needs them";
+}
+
+}  // namespace
+}  // namespace perdure::testing

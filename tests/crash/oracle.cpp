@@ -1,0 +1,140 @@
+#include "crash/oracle.hpp"
+
+#include <cstdlib>
+#include <stdexcept>
+
+#include "base/format.hpp"
+#include "crashtest/kept_state.hpp"
+#include "crashtest/trace_text.hpp"
+
+namespace perdure::testing {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t second_cuts = 16;
+
+void require(bool holds, const std::string& complaint) {
+  if (!holds) throw std::runtime_error(complaint);
+}
+
+void require_sound(const fs::path& path) {
+  const VerifyReport report = Heap::verify(path);
+  if (!report.problems.empty()) throw std::runtime_error("verify says: " + report.problems.front());
+}
+
+Options options_to_recover(const Recipe& recipe, const Promise& promise) {
+  Options options = Options::parse(recipe.options);
+  options.create = !promise.exists;
+  if (promise.exists) options.max_size_bytes = 0;
+  return options;
+}
+
+/// An unfinished backup may be no heap at all, but must never be a wrong one.
+void judge_backup(const fs::path& path, const History& history, const Promise& promise) {
+  try {
+    auto heap = Heap::open(path, "readonly");
+    locate(heap, history, promise.backup.value_or(Position(history.lanes())));
+  } catch (const Error& error) {
+    if (!promise.backup && (error.code() == ErrorCode::not_found || error.code() == ErrorCode::not_a_heap))
+      return;
+    throw;
+  }
+  require_sound(path);
+}
+
+}  // namespace
+
+bool is_long_run() {
+  const char* const value = std::getenv("PERDURE_TEST_LONG");
+  return value != nullptr && std::string_view(value) == "1";
+}
+
+void judge_heap(const fs::path& path, const Recipe& recipe, const History& history, const Promise& promise) {
+  auto heap = Heap::open(path, options_to_recover(recipe, promise));
+  const Stats stats = heap.stats();
+  require(stats.was_closed_cleanly || !promise.is_closed, "close() had returned, but the heap is not closed");
+  require(stats.max_size_bytes >= promise.max_size_bytes, "the raised max_size is lost");
+  const Position position = locate(heap, history, promise.durable);
+  std::optional<std::uint64_t> expected_bytes = history.boundaries[0][position[0]]->allocated_bytes;
+  if (!expected_bytes) {
+    remove_contents(heap, history.lanes());
+    expected_bytes = 0;
+  }
+  const std::uint64_t allocated_bytes = heap.stats().allocated_bytes;
+  require(allocated_bytes == expected_bytes,
+          format_text("{} bytes are allocated, not {}", allocated_bytes, *expected_bytes));
+  heap.close();
+  require_sound(path);
+}
+
+Recording record(const Recipe& recipe, std::uint64_t seed) {
+  const crashtest::Scratch scratch;
+  const auto recorder = sim::MemoryRecorder::start();
+  Workload workload(recipe, scratch / "heap", seed, recorder);
+  workload.run();
+  return {recipe, scratch / "heap", recorder->trace(), workload.history()};
+}
+
+std::optional<std::string> Oracle::find_wrong_state(const Recording& recording,
+                                                    const crashtest::ExplorationPlan& plan) {
+  return judge_cuts(recording, plan, settings_.second_cut_period != 0);
+}
+
+std::optional<std::string> Oracle::judge_cuts(const Recording& recording,
+                                              const crashtest::ExplorationPlan& plan, bool may_cut_again) {
+  std::optional<std::string> wrong;
+  crashtest::explore(recording.trace, plan, [&](const crashtest::Cut& cut) {
+    try {
+      judge(recording, cut);
+      if (may_cut_again && ++first_cuts_ % settings_.second_cut_period == 0) {
+        const auto second = judge_cuts(resume(recording, cut), {second_cuts, first_cuts_}, false);
+        require(!second, "after a second cut: " + second.value_or(""));
+      }
+    } catch (const std::exception& error) {
+      wrong = format_text("{}\nPower failed {}.", error.what(), crashtest::describe(cut, recording.trace));
+      if (settings_.keeps_failure) {
+        const std::string story = *wrong + "\n\n" + crashtest::list_operations(recording.trace);
+        *wrong += " See " + crashtest::keep_state({cut.state, ""}, story, fs::temp_directory_path()).string();
+      }
+    }
+    return !wrong;
+  });
+  return wrong;
+}
+
+void Oracle::judge(const Recording& recording, const crashtest::Cut& cut) {
+  judged_.insert(crashtest::fingerprint(cut.state));
+  const Promise& promise = recording.history.promises.at(cut.acknowledged);
+  judge_heap(put_in_place(cut.state.at(recording.path)), recording.recipe, recording.history, promise);
+  if (const auto backup = cut.state.find(backup_path(recording.path)); backup != cut.state.end()) {
+    judge_backup(put_in_place(backup->second), recording.history, promise);
+  } else {
+    require(!promise.backup, "the backup was not recorded");
+  }
+}
+
+Recording Oracle::resume(const Recording& recording, const crashtest::Cut& cut) {
+  Recipe recipe = recording.recipe;
+  recipe.script = {Step::write, Step::sync, Step::write};
+  History history = recording.history;
+  // The cut may have kept a limit that was not promised yet, and a limit cannot be lowered.
+  recipe.options += format_text(",max_size={}", history.promises.back().max_size_bytes);
+  history.promises = {history.promises.at(cut.acknowledged)};
+  history.promises.back().backup.reset();
+
+  const fs::path path = put_in_place(cut.state.at(recording.path));
+  const auto recorder = sim::MemoryRecorder::start();
+  Workload workload(recipe, path, first_cuts_, recorder, std::move(history));
+  workload.run();
+  return {recipe, path, recorder->trace(), workload.history()};
+}
+
+fs::path Oracle::put_in_place(const sim::DirectorySnapshot& snapshot) {
+  fs::path path = scratch_ / "heap";
+  fs::remove_all(path);
+  sim::write_snapshot(snapshot, path);
+  return path;
+}
+
+}  // namespace perdure::testing

@@ -1,0 +1,37 @@
+#include <iostream>
+
+#include "crash/oracle.hpp"
+#include "crash/recipes.hpp"
+
+namespace perdure::testing {
+namespace {
+
+class PowerCut : public ::testing::TestWithParam<Trial> {};
+
+INSTANTIATE_TEST_SUITE_P(, PowerCut, ::testing::ValuesIn(all_trials()),
+                         [](const auto& each) { return each.param.recipe.name; });
+
+std::uint64_t states_wanted(const Trial& trial) { return trial.states * (is_long_run() ? 100 : 1); }
+
+TEST_P(PowerCut, LeavesAnAcknowledgedSectionBoundary) {
+  const Trial& trial = GetParam();
+  const std::uint64_t wanted = states_wanted(trial);
+  Oracle oracle({.second_cut_period = 50});
+  for (std::uint64_t seed = 1; oracle.distinct_states() < wanted && seed <= wanted / 20; ++seed) {
+    const std::uint64_t cuts = std::clamp<std::uint64_t>(wanted - oracle.distinct_states(), 30, 400);
+    const auto wrong = oracle.find_wrong_state(record(trial.recipe, seed), {cuts, seed});
+    ASSERT_FALSE(wrong) << "Seed " << seed << ": " << *wrong;
+  }
+  std::cout << oracle.distinct_states() << " distinct crash states, none wrong\n";
+  EXPECT_GE(oracle.distinct_states(), wanted);
+}
+
+// Each run's heap has its own UUID and path, so no two trials share a state.
+TEST(PowerCuts, TrialsAddUpToThePromisedNumberOfStates) {
+  std::uint64_t total = 0;
+  for (const Trial& trial : all_trials()) total += states_wanted(trial);
+  EXPECT_GE(total, is_long_run() ? 1'000'000U : 10'000U);
+}
+
+}  // namespace
+}  // namespace perdure::testing

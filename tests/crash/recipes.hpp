@@ -1,0 +1,25 @@
+#pragma once
+
+#include <vector>
+
+#include "crash/workload.hpp"
+
+namespace perdure::testing {
+
+struct Trial {
+  Recipe recipe;
+  /// Its share of the normal run's distinct crash states.
+  std::uint64_t states = 0;
+};
+
+inline std::ostream& operator<<(std::ostream& stream, const Trial& trial) { return stream << trial.recipe; }
+
+/// Between them, they use every part of the engine.
+const std::vector<Trial>& all_trials();
+
+Recipe recipe_named(std::string_view name);
+
+/// Creation, growth, logging, folding, a backup and a reopening, in as few operations as possible.
+Recipe short_tour();
+
+}  // namespace perdure::testing

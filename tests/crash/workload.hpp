@@ -1,0 +1,90 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <ostream>
+#include <random>
+#include <string>
+#include <vector>
+
+#include "crash/history.hpp"
+#include "medium/sim/memory_recorder.hpp"
+
+namespace perdure::testing {
+
+/// One step of a workload's script.
+enum class Step {
+  write,  ///< A few sections on each lane, each lane on its own thread.
+  sync,
+  compact,
+  backup,  ///< To `backup_path`. Once in a script.
+  reopen,
+  raise_max_size,  ///< By reopening.
+  kill,  ///< Dies a few operations into more writes and syncs. Then reopens, sometimes after a reader.
+};
+
+struct Recipe {
+  std::string name;
+  /// For `Heap::open`.
+  std::string options;
+  std::vector<Edit> edits;
+  std::vector<Step> script;
+  std::size_t lanes = 1;
+  std::size_t max_sections_per_write = 4;
+  /// Forces a checkpoint, which nobody acknowledges, at every Nth section.
+  std::uint64_t checkpoint_period = 0;
+};
+
+inline std::ostream& operator<<(std::ostream& stream, const Recipe& recipe) { return stream << recipe.name; }
+
+std::filesystem::path backup_path(const std::filesystem::path& heap);
+
+/// Drives a heap through a recipe, and keeps the history by which its crash states are judged. Failures of
+/// the heap are passed on.
+class Workload {
+ public:
+  /// Without a recorder it uses the file medium. `history` says what the heap may hold already.
+  Workload(Recipe recipe, std::filesystem::path path, std::uint64_t seed,
+           std::shared_ptr<sim::MemoryRecorder> recorder, std::optional<History> history = std::nullopt);
+
+  /// Opens, follows the script and closes.
+  void run();
+
+  /// Throws unless the heap holds what was promised.
+  void open();
+  void take(Step step);
+  void close();
+  /// Drops the heap, of which no more is expected.
+  void abandon() { heap_.reset(); }
+
+  /// Null unless it is open.
+  [[nodiscard]] Heap* heap() { return heap_ ? &*heap_ : nullptr; }
+  /// May be called while another thread runs the workload.
+  [[nodiscard]] History history() const;
+
+ private:
+  void write();
+  void write_section(std::size_t lane, std::mt19937_64& random);
+  void sync();
+  void die_and_reopen();
+  void read_without_recovery();
+  [[nodiscard]] Position position() const;
+  /// Promises that `durable` is, and whatever else `amend` adds.
+  void promise(const Position& durable, const std::function<void(Promise&)>& amend = nullptr);
+
+  Recipe recipe_;
+  std::filesystem::path path_;
+  Options options_;
+  std::mt19937_64 random_;
+  std::shared_ptr<sim::MemoryRecorder> recorder_;
+  std::optional<Heap> heap_;
+
+  mutable std::mutex mutex_;  // Guards the two below.
+  History history_;
+  Position position_;
+};
+
+}  // namespace perdure::testing
