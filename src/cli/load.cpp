@@ -60,6 +60,8 @@ class Load final : public Command {
     records_ = for_each_record(input, RecordReader::Values::check_only, progress, [&](const auto& record) {
       // A dump has the empty key on its first line. Further down, it is likely a spreadsheet's empty row.
       if (record.is_bare_tab() && record.line() > 1 && !empty_row_) empty_row_ = record.line();
+      const std::string_view key = record.key();
+      if (key.size() >= 2 && key.starts_with('"') && key.ends_with('"')) ++quoted_keys_;
     });
   }
 
@@ -78,6 +80,12 @@ class Load final : public Command {
       print_message(format_text("{}, line {}: a tab alone was stored as the empty key with an empty value",
                                 input.name(), *empty_row_));
     }
+    if (quoted_keys_ > 0 && quoted_keys_ == records_) {
+      print_message(
+          format_text("{}: every key is in quotes, which were stored as part of the data. To leave them out, "
+                      "export it unquoted",
+                      input.name()));
+    }
     if (json_) {
       JsonObject().number("records", records_).number("new_keys", new_keys_).print();
     } else {
@@ -91,6 +99,7 @@ class Load final : public Command {
   bool json_ = false;
   std::uint64_t records_ = 0;
   std::uint64_t new_keys_ = 0;
+  std::uint64_t quoted_keys_ = 0;
   std::optional<std::uint64_t> empty_row_;
 };
 

@@ -144,6 +144,17 @@ TEST_F(LoadFormat, AnEmptySpreadsheetRowIsPointedOut) {
   EXPECT_EQ(stored(), (Records{{"", ""}, {"a", "1"}}));
 }
 
+TEST_F(LoadFormat, EmptyColumnsAreSkippedOnlyAtTheEnd) {
+  EXPECT_EQ(loaded("é\t1\t\r\nb\t😀\t\t"), two_);
+  expect_refusal("a\t\t1\n", "line 1: it has more than one tab");
+}
+
+TEST_F(LoadFormat, AQuotedExportIsPointedOut) {
+  EXPECT_THAT(perdure({"load", "h"}, "\"a\"\t\"1\"\n"), FieldsAre(0, ::testing::_, HasSubstr("in quotes")));
+  EXPECT_EQ(stored(), (Records{{"\"a\"", "\"1\""}}));
+  EXPECT_THAT(perdure({"load", "h"}, "\"a\"\t1\nb\t2\n"), succeeds());
+}
+
 TEST_F(LoadFormat, ADumpOfAnyBytesLoadsBackTheSame) {
   std::vector<Records> cases = {{{"", ""}, {"a", "ends in CR\r"}, {"b\r", "\\"}, {" ", " "}},
                                 {{"\ufeffmark", "\ufeff"}},

@@ -52,15 +52,16 @@ bool RecordReader::read_record() {
   take();
   value_.clear();
   read_field(value_);
-  if (peek() == '\t') {
+  while (peek() == '\t') take();  // A spreadsheet's empty columns.
+  if (!at_line_end()) {
     throw BadText(R"(it has more than one tab. A record is KEY<TAB>VALUE; write \t for a tab inside either)");
   }
   return true;
 }
 
 void RecordReader::read_field(Field& field) {
-  for (int byte = peek(); byte != end_of_input && byte != '\t' && byte != '\n' && byte != '\r';
-       byte = peek()) {
+  while (!at_line_end() && peek() != '\t') {
+    const int byte = peek();
     if (byte == 0) {
       // Wide text has one beside every tab, so without its mark it cannot get past this.
       throw BadText(
@@ -105,6 +106,11 @@ void RecordReader::refuse_missing_tab() {
   throw BadText(
       format_text("{} has no tab. A record is KEY<TAB>VALUE{}", excerpt(key_.bytes),
                   touches_lone_cr ? R"(, and a carriage return ends it; write \r for one inside)" : ""));
+}
+
+bool RecordReader::at_line_end() {
+  const int byte = peek();
+  return byte == '\n' || byte == '\r' || byte == end_of_input;
 }
 
 int RecordReader::peek() {

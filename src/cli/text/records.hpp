@@ -30,7 +30,7 @@ class RecordReader {
 
   [[nodiscard]] std::string_view key() const { return key_.bytes; }
   [[nodiscard]] std::string_view value() const { return value_.bytes; }
-  /// Whether the line is a tab and nothing else.
+  /// Whether the line is tabs and nothing else.
   [[nodiscard]] bool is_bare_tab() const { return key_.size_bytes == 0 && value_.size_bytes == 0; }
   [[nodiscard]] std::uint64_t line() const { return line_; }
 
@@ -55,6 +55,7 @@ class RecordReader {
   void skip_line_end();
   [[noreturn]] void refuse_missing_tab();
 
+  bool at_line_end();
   int peek();
   int take();
 
