@@ -9,14 +9,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct note {
-  struct note* older; /* Plain pointers work: the heap always maps at the same address. */
+struct Note {
+  struct Note* older; /* Plain pointers work: the heap always maps at the same address. */
   char text[];
 };
 
-struct state {
+struct State {
   unsigned long runs;
-  struct note* newest;
+  struct Note* newest;
 };
 
 static void check(int succeeded) {
@@ -35,14 +35,14 @@ int main(int argc, char** argv) {
 
   pd_heap* heap = pd_open(argv[1], NULL);
   check(heap != NULL);
-  struct state* state = pd_root(heap, "state", sizeof *state); /* Zeroed on the first run. */
+  struct State* state = pd_root(heap, "state", sizeof *state); /* Zeroed on the first run. */
   check(state != NULL);
   pd_map* last_run = pd_map_open(heap, "default");
   check(last_run != NULL);
 
   /* After a crash, the count, the list and the map have all changed, or none has. */
   check(pd_write_begin(heap) == PD_OK);
-  struct note* note = pd_alloc(heap, sizeof *note + text_bytes);
+  struct Note* note = pd_alloc(heap, sizeof *note + text_bytes);
   check(note != NULL);
   memcpy(note->text, text, text_bytes);
   note->older = state->newest;

@@ -1,7 +1,7 @@
 /* Perdure's C API: memory that outlives crashes. This header is its manual. It needs C99.
  *
  *   pd_heap* heap = pd_open("app.heap", NULL);
- *   struct state* state = pd_root(heap, "state", sizeof *state);
+ *   struct State* state = pd_root(heap, "state", sizeof *state);
  *   pd_write_begin(heap);
  *   state->visits++;
  *   pd_write_end(heap);
