@@ -126,5 +126,37 @@ TEST(Faults, HeapOpensAtOnceAfterAKillAnywhere) {
   sweep(Fault::killed, [](FaultyRun& run) { EXPECT_TRUE(run.error()); });
 }
 
+TEST(Faults, FaultWhileRecoveringAnUnsyncedEpochLosesNothing) {
+  Oracle oracle({});
+  for (const Fault fault : {Fault::io_error, Fault::killed}) {
+    for (std::uint64_t operation = 0;; ++operation) {
+      const crashtest::Scratch scratch;
+      const auto recorder = sim::MemoryRecorder::start();
+      const Recipe recipe{"small", "epoch=manual", {Edit::small_entries}, {Step::write, Step::sync}};
+      Workload workload(recipe, scratch / "heap", operation, recorder);
+      workload.open();
+      for (const Step step : {Step::write, Step::sync, Step::write}) workload.take(step);
+      recorder->inject(fault, 1);  // Between the record's write and its sync.
+      ASSERT_THROW(workload.take(Step::sync), Error);
+      workload.abandon();
+
+      const std::size_t first_step = recorder->trace().operations.size();
+      recorder->inject(fault, operation);
+      try {
+        workload.open();
+        ASSERT_FALSE(recorder->has_struck()) << "operation " << operation << ": the fault was swallowed";
+        EXPECT_GT(operation, 3U);
+        break;
+      } catch (const Error&) {
+        recorder->inject(Fault::none);
+      }
+      workload.run();
+      const auto wrong = oracle.find_wrong_state(
+          {recipe, scratch / "heap", recorder->trace(), workload.history()}, {30, operation, first_step});
+      ASSERT_FALSE(wrong) << "operation " << operation << ": " << *wrong;
+    }
+  }
+}
+
 }  // namespace
 }  // namespace perdure::testing
