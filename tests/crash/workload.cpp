@@ -47,8 +47,7 @@ void Workload::open() {
 }
 
 void Workload::close() {
-  heap_->close();
-  heap_.reset();
+  std::exchange(heap_, std::nullopt)->close();
   promise(position(), [](Promise& next) { next.is_closed = true; });
 }
 

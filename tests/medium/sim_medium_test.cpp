@@ -87,15 +87,16 @@ TEST_F(SimMedium, WithNobodyRecordingItIsTheFileMedium) {
   EXPECT_EQ(content_of(*medium->open("a", Access::read)), "plain");
 }
 
-TEST_F(SimMedium, IoErrorStrikesOnceAndLeavesHalfAWrite) {
+TEST_F(SimMedium, IoErrorStrikesOnceAndLeavesHalfTheSectorsOfAWrite) {
   recorder->inject(Fault::io_error, 1);
-  file->write(0, as_bytes("...."));
+  file->write(0, as_bytes("."));
   EXPECT_FALSE(recorder->has_struck());
-  EXPECT_THAT([&] { file->write(0, as_bytes("abcd")); }, fails_with(ErrorCode::io, "heap/a: cannot write"));
+  EXPECT_THAT([&] { file->write(1, as_bytes(std::string(1200, 'a'))); },
+              fails_with(ErrorCode::io, "heap/a: cannot write"));
   EXPECT_TRUE(recorder->has_struck());
-  EXPECT_EQ(last().data.size(), 2U);
-  file->write(3, as_bytes("!"));
-  EXPECT_EQ(content_of(*file), "ab.!");
+  EXPECT_EQ(last().data.size(), 511U);
+  file->write(file->size(), as_bytes("!"));
+  EXPECT_EQ(content_of(*file), "." + std::string(511, 'a') + "!");
 }
 
 TEST_F(SimMedium, EveryKindOfOperationCanRunOutOfSpace) {
@@ -121,9 +122,10 @@ TEST_F(SimMedium, EveryKindOfOperationCanRunOutOfSpace) {
 
 TEST_F(SimMedium, ShortWriteIsContinued) {
   recorder->inject(Fault::short_write);
-  file->write(0, as_bytes("abcde"));
-  EXPECT_EQ(content_of(*file), "abcde");
-  EXPECT_EQ(last().offset, 3U);
+  const std::string text = std::string(2000, 'a') + "end";
+  file->write(0, as_bytes(text));
+  EXPECT_EQ(content_of(*file), text);
+  EXPECT_EQ(last().offset, sector_bytes);
 }
 
 TEST_F(SimMedium, FullDiskAllowsOverwritesButNoNewSpace) {

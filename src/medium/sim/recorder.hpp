@@ -7,9 +7,9 @@ namespace perdure::sim {
 /// What goes wrong with an operation.
 enum class Fault {
   none,
-  io_error,     ///< It fails with EIO. A write first stores half of its bytes.
+  io_error,     ///< It fails with EIO. A write first stores half of its sectors, rounded down.
   no_space,     ///< The same, with ENOSPC.
-  short_write,  ///< A write stores half of its bytes, and says so. Other operations succeed.
+  short_write,  ///< A write of several sectors stores half of them, and says so. All else succeeds.
   disk_full,    ///< Whatever needs a new name or a new block fails with ENOSPC. Overwrites succeed.
   killed,       ///< It has no effect, and throws: to the files, the process is dead.
 };

@@ -102,14 +102,16 @@ class SimFile final : public File {
   }
 
   [[nodiscard]] std::size_t writable_bytes(Fault fault, std::uint64_t offset, std::size_t wanted) const {
+    // The kernel copies page by page, so a failure never ends a write inside a sector.
+    const std::size_t half = std::max(align_down(offset + wanted / 2, sector_bytes), offset) - offset;
     switch (fault) {
       case Fault::none:
         return wanted;
       case Fault::short_write:
-        return divide_up(wanted, 2);
+        return half == 0 ? wanted : half;
       case Fault::io_error:
       case Fault::no_space:
-        return wanted / 2;
+        return half;
       case Fault::disk_full:
         return std::min<std::uint64_t>(wanted, allocated_bytes_from(offset));
       case Fault::killed:
