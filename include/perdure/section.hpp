@@ -37,8 +37,8 @@ class [[nodiscard]] Section {
 };
 
 /// Declares a coming change to marked memory. The declaration lasts until the section ends. Outside a
-/// section it makes the memory around it watched, until the heap closes. On watched memory, and on
-/// memory outside any heap, it does nothing.
+/// section it makes the memory around it watched, until the heap closes. Watched memory needs it only
+/// for a write through pinned pages, as by io_uring or RDMA. Outside any heap it does nothing.
 PERDURE_API void will_write(const void* start, std::size_t size_bytes) noexcept;
 
 /// Declares a coming change to all of `object`. For a pointer, that is the pointer and not its target.

@@ -4,8 +4,10 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <atomic>
 #include <cerrno>
 #include <mutex>
+#include <thread>
 #include <utility>
 #include <vector>
 
@@ -15,20 +17,26 @@ namespace {
 struct OpenDescriptors {
   std::mutex mutex;
   std::vector<int> numbers;
+  std::atomic<unsigned> closing_count = 0;
   unsigned fork_depth = 0;
 };
 
 OpenDescriptors& open_descriptors() {
   // Never destroyed: a heap with static storage may close after this file's statics would.
   static OpenDescriptors* const instance = [] {
-    ::pthread_atfork([] { open_descriptors().mutex.lock(); }, [] { open_descriptors().mutex.unlock(); },
-                     [] {
-                       OpenDescriptors& all = open_descriptors();
-                       for (const int number : all.numbers) ::close(number);
-                       all.numbers.clear();
-                       ++all.fork_depth;
-                       all.mutex.unlock();
-                     });
+    ::pthread_atfork(
+        [] {
+          open_descriptors().mutex.lock();
+          while (open_descriptors().closing_count != 0) std::this_thread::yield();
+        },
+        [] { open_descriptors().mutex.unlock(); },
+        [] {
+          OpenDescriptors& all = open_descriptors();
+          for (const int number : all.numbers) ::close(number);
+          all.numbers.clear();
+          ++all.fork_depth;
+          all.mutex.unlock();
+        });
     return new OpenDescriptors;
   }();
   return *instance;
@@ -73,9 +81,11 @@ Descriptor::~Descriptor() {
     const std::lock_guard lock(all.mutex);
     if (fork_depth_ != all.fork_depth) return;
     std::erase(all.numbers, number_);
+    ++all.closing_count;
   }
-  // Outside the lock, since the last close of a deleted file can be slow. Owners unlock files first.
+  // Outside the lock, since the last close of a deleted file can be slow.
   ::close(number_);
+  --all.closing_count;
 }
 
 }  // namespace perdure

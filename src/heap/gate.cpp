@@ -28,8 +28,12 @@ void Gate::enter_slowly(ThreadState& thread) noexcept {
   while (is_closed_.load() != 0 || is_throttled()) {
     withdraw(thread);
     wait_while_throttled();
+    ++waiters_;
     wait_until_open();
     announce(thread);
+    const bool is_in = is_closed_.load() == 0;
+    --waiters_;
+    if (is_in && !is_throttled()) return;
   }
 }
 
@@ -73,8 +77,17 @@ bool Gate::is_drained() const {
   return is_empty && joins == joins_.load();
 }
 
+/// Or checkpoints in quick succession could shut the gate again before those it woke have run.
+void Gate::let_waiters_in() const {
+  constexpr std::chrono::milliseconds limit{10};
+  if (waiters_.load() == 0) return;
+  const Clock::time_point deadline = Clock::now() + limit;
+  for (Backoff backoff; waiters_.load() != 0 && Clock::now() < deadline;) backoff.wait();
+}
+
 bool Gate::close(Patience patience) {
   for (Clock::duration limit = first_patience; !is_cancelled_.load();) {
+    let_waiters_in();
     closed_at_ = Clock::now();
     is_closed_.store(1);
     Backoff backoff;

@@ -80,6 +80,7 @@ class Gate {
   void wait_until_open() noexcept;
   void wait_while_throttled() noexcept;
   [[nodiscard]] bool is_throttled() const noexcept;
+  void let_waiters_in() const;
   [[nodiscard]] bool is_drained() const;
   Clock::duration readmit_until_stragglers_end();
 
@@ -87,6 +88,7 @@ class Gate {
   std::atomic<Clock::time_point> throttle_deadline_ = Clock::time_point::max();
 
   alignas(line_bytes) std::atomic<std::uint32_t> sleepers_ = 0;
+  std::atomic<std::uint32_t> waiters_ = 0;  ///< Threads that the closed gate has turned away.
   std::atomic<std::uint32_t> throttles_ended_ = 0;
   std::atomic<std::uint64_t> joins_ = 0;
   std::atomic<Clock::rep> throttled_ticks_ = 0;

@@ -22,6 +22,7 @@ void Reclaimer::retire(ThreadState& thread, Offset block) noexcept {
 }
 
 void Reclaimer::seal(ThreadState& thread) noexcept {
+  if (thread.retired.count == 0) return;
   const RetiredBlocks blocks = std::exchange(thread.retired, {});
   const std::lock_guard lock(mutex_);
   try {
@@ -48,7 +49,13 @@ void Reclaimer::collect_batches(ThreadState& thread) noexcept {
 
 void Reclaimer::collect_urgently(ThreadState& thread) noexcept {
   constexpr std::chrono::milliseconds patience{20};
-  if (thread.retired.count != 0) seal(thread);
+  seal(thread);
+  threads_.for_each([&](ThreadState& ended) {
+    if (ended.has_thread.exchange(true, std::memory_order_acquire)) return;
+    seal(ended);
+    allocator_.release_cache(thread, ended.slabs);
+    ended.has_thread.store(false, std::memory_order_release);
+  });
   const Clock::time_point deadline = Clock::now() + patience;
   Backoff backoff;
   for (collect(thread); has_batches_.load() && thread.pin_depth == 0 && Clock::now() < deadline;

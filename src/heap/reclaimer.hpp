@@ -30,6 +30,13 @@ class Reclaimer {
     }
     Pin(const Pin&) = delete;
     Pin& operator=(const Pin&) = delete;
+    /// Whether letting go of this pin would let retired blocks be reused.
+    [[nodiscard]] bool holds_back(const Reclaimer& reclaimer) const {
+      return reclaimer.era_.load(std::memory_order_relaxed) !=
+                 thread_.pinned_era.load(std::memory_order_relaxed) &&
+             thread_.pin_depth == 1;
+    }
+
     ~Pin() {
       if (--thread_.pin_depth == 0) thread_.pinned_era.store(0, std::memory_order_release);
     }
@@ -50,7 +57,8 @@ class Reclaimer {
     }
   }
 
-  /// For a full heap: also seals the thread's own batch, and gives readers a moment to finish.
+  /// For a full heap: also takes the thread's own batch and all that ended threads left, and gives
+  /// readers a moment to finish.
   void collect_urgently(ThreadState& thread) noexcept;
 
  private:

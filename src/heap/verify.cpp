@@ -1,5 +1,7 @@
 #include "heap/verify.hpp"
 
+#include <perdure/ptr.hpp>
+
 #include <algorithm>
 #include <memory>
 #include <set>
@@ -81,14 +83,19 @@ void check_allocator(HeapCore& core, VerifyReport& report) {
   }
 }
 
-void check_roots(HeapCore& core, BlockCensus& census) {
+/// A container's object is one `ptr`, to its first block.
+bool leads_to_container(HeapCore& core, Offset object, std::set<Offset>& unowned_containers) {
+  return unowned_containers.erase(core.region().offset_of(core.at<ptr<ContainerLink>>(object).get())) != 0;
+}
+
+void check_roots(HeapCore& core, BlockCensus& census, std::set<Offset> containers) {
   const Superblock& superblock = core.region().superblock();
   std::set<std::string_view> names;
   std::set<Offset> objects;
   for (Offset at = superblock.first_root; at != 0; at = core.at<RootEntry>(at).next) {
     const std::uint64_t room_bytes = census.claim(at, sizeof(RootEntry), "the list of roots");
     const auto& entry = core.at<RootEntry>(at);
-    if (entry.stored_bytes() > room_bytes || !names.insert(entry.name()).second) {
+    if (entry.name_bytes == 0 || entry.stored_bytes() > room_bytes || !names.insert(entry.name()).second) {
       census.fault("the list of roots has a bad entry");
     }
     const std::optional<Block> object = block_containing(core.base(), entry.object);
@@ -97,12 +104,18 @@ void check_roots(HeapCore& core, BlockCensus& census) {
         !objects.insert(entry.object).second) {
       census.fault(format_text("root '{}' is not a block of its own", entry.name()));
     }
-    if (entry.space == Space::container) census.claim(entry.object, entry.size_bytes, "a root");
+    if (entry.space != Space::container) continue;
+    census.claim(entry.object, entry.size_bytes, "a root");
+    if (!leads_to_container(core, entry.object, containers)) {
+      census.fault(format_text("root '{}' does not lead to a container of its own", entry.name()));
+    }
   }
 }
 
-void check_containers(HeapCore& core, BlockCensus& census, std::span<const ContainerHooks> hooks,
-                      VerifyReport& report) {
+/// Returns their first blocks.
+std::set<Offset> check_containers(HeapCore& core, BlockCensus& census,
+                                  std::span<const ContainerHooks> hooks) {
+  std::set<Offset> containers;
   Offset previous = 0;
   for (Offset at = core.region().superblock().first_container; at != 0;
        at = core.at<ContainerLink>(at).next) {
@@ -115,8 +128,9 @@ void check_containers(HeapCore& core, BlockCensus& census, std::span<const Conta
            core.path(), static_cast<std::uint32_t>(link.type));
     }
     found->verify(census, at, room_bytes);
-    ++report.containers;
+    containers.insert(at);
   }
+  return containers;
 }
 
 void check_for_leaks(HeapCore& core, const BlockCensus& census) {
@@ -164,8 +178,9 @@ VerifyReport verify_heap(const std::filesystem::path& path, Options options,
     if (!check_checksums(core, report, progress)) return;
     check_allocator(core, report);
     BlockCensus census(core);
-    check_roots(core, census);
-    check_containers(core, census, hooks, report);
+    std::set<Offset> containers = check_containers(core, census, hooks);
+    report.containers = containers.size();
+    check_roots(core, census, std::move(containers));
     check_for_leaks(core, census);
   });
   return report;

@@ -54,6 +54,11 @@ void Writer::recover(const Span& whole, bool anchor_needs_rewrite) {
     const bool starts_here = whole.last_batch.segment == segment_.number;
     rewrite(*segment_.file, starts_here ? whole.last_batch.offset : Segment::first_offset, offset_);
     segment_.file->sync();
+    // If the cache dropped such bytes after the scan, what was just rewritten is not what was checked.
+    View tail = durable_.view;
+    tail.anchor.start = whole.last_batch;
+    std::erase_if(tail.segments, [&](const Segment& each) { return each.number < whole.last_batch.segment; });
+    scan(tail, batch_ - 1, [](const Record& /*record*/) {});
   }
   if (found.is_sealed != 0 && found.last_segment == segment_.number && !anchor_needs_rewrite) return;
   change_anchor([&](Anchor& anchor) {

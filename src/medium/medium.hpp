@@ -50,7 +50,7 @@ class File {
   /// Returns how many bytes it read, which is fewer than asked only at the end of the file.
   virtual std::size_t read(std::uint64_t offset, MutableBytes into) const = 0;
 
-  /// Writes all of `bytes`. If it throws, any prefix may have been written.
+  /// Writes all of `bytes`. If it throws, a prefix that ends at a sector boundary may have been written.
   void write(std::uint64_t offset, Bytes bytes);
   /// Writes at least one byte, and returns how many.
   virtual std::size_t write_some(std::uint64_t offset, Bytes bytes) = 0;

@@ -95,7 +95,12 @@ class PosixFile final : public File {
   }
 
   void sync_from(CallSite /*site*/) override {
-    check(retry_if_interrupted([&] { return ::fdatasync(fd()); }), "sync");
+    if (retry_if_interrupted([&] { return ::fdatasync(fd()); }) == 0) return;
+    const int error_number = errno;
+    // A file system that cannot be written may have no sync, and has nothing that needs one.
+    const bool is_reader = (::fcntl(fd(), F_GETFL) & O_ACCMODE) == O_RDONLY;
+    if (is_reader && (error_number == EINVAL || error_number == EROFS)) return;
+    fail_system(error_number, path_, "sync");
   }
 
   bool try_lock(LockRange range, Access access) override {

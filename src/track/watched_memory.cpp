@@ -56,6 +56,14 @@ std::uint64_t WatchedMemory::collect() {
   return total_bytes;
 }
 
+void WatchedMemory::suspect(Extent extent) {
+  const Bytes blocks(base_ + align_down(extent.offset(), block_bytes),
+                     base_ + align_up(extent.end(), block_bytes));
+  const bool is_repeat =
+      !pages_.empty() && pages_.back().data() == blocks.data() && pages_.back().size() >= blocks.size();
+  if (!is_repeat) pages_.push_back(blocks);
+}
+
 /// Visits each collected 4 KiB block with its shadow, unless both are still all zeros.
 template <class Visit>
 void WatchedMemory::for_each_collected_block(Visit visit) {

@@ -38,7 +38,10 @@ class WatchedMemory {
   /// Notes which pages to compare, and returns their size.
   std::uint64_t collect();
 
-  /// Copies what differs on those pages to the shadow, and appends it to `changes`, in order.
+  /// Adds a range to compare, whatever the tracker says. It sees no write through a pinned page.
+  void suspect(Extent extent);
+
+  /// Copies what differs on those pages to the shadow, and appends it to `changes`.
   void compare(Extents& changes);
 
   /// The shadow's copy of a change.

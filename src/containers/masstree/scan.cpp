@@ -1,6 +1,7 @@
 // A scan copies one leaf at a time, and keeps one such copy for each layer that it is in. It finds the next
 // leaf from the layer's root, by the slice just past the last leaf's range. If a writer has changed what
 // leads to that layer, it starts again from the top, just past the last key that it visited.
+// It does the same to let go of its pin, when that keeps memory from being reused.
 
 #include "containers/masstree/scan.hpp"
 
@@ -10,9 +11,6 @@
 
 namespace perdure::masstree {
 namespace {
-
-/// A long scan lets go this often, so that it does not hold up the reuse of memory.
-constexpr unsigned leaves_per_pin = 512;
 
 /// Learns a leaf's range on the way down to it, and fetches the leaves that come after it.
 template <Direction direction>
@@ -47,7 +45,7 @@ class Scanner {
     detail::ThreadState& thread = tree_.core().threads().mine();
     for (bool is_done = false; !is_done;) {
       const detail::Reclaimer::Pin pin(tree_.core().reclaimer(), thread);
-      is_done = scan_from_bound();
+      is_done = scan_from_bound(pin);
       remember_last_key();
     }
   }
@@ -82,18 +80,18 @@ class Scanner {
   }
 
   /// Returns false if the scan must start again from the bound.
-  bool scan_from_bound() {
+  bool scan_from_bound(const detail::Reclaimer::Pin& pin) {
     layers_.clear();
     is_seeking_ = has_bound_;
     enter(tree_.top(), has_bound_);
-    for (unsigned leaves = 0; !layers_.empty();) {
+    while (!layers_.empty()) {
       Layer& layer = layers_.back();
       if (layer.next != layer.count) {
         if (!take(layer, layer.next++)) return true;
+        if (last_key_bytes_ && pin.holds_back(tree_.core().reclaimer())) return false;
       } else if (!layer.next_slice) {
         layers_.pop_back();
-      } else if ((++leaves > leaves_per_pin + layers_.size() && last_key_bytes_) ||
-                 !copy_next_leaf(layer, *layer.next_slice)) {
+      } else if (!copy_next_leaf(layer, *layer.next_slice)) {
         return false;
       }
     }

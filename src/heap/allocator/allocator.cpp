@@ -96,12 +96,21 @@ Offset Allocator::allocate_locked(ThreadState& thread, Space space, std::uint64_
   return cached == nullptr ? 0 : take_block(thread, *cached);
 }
 
-void Allocator::gather_free_memory(ThreadState& thread) {
-  for (auto& slabs : thread.slabs) {
+void Allocator::release_cache(ThreadState& thread, SlabCache& cache) noexcept {
+  const std::lock_guard lock(mutex_);
+  release_cache_locked(thread, cache);
+}
+
+void Allocator::release_cache_locked(ThreadState& thread, SlabCache& cache) noexcept {
+  for (auto& slabs : cache) {
     for (Slab*& cached : slabs) {
       if (cached != nullptr) pool_.release(thread, *std::exchange(cached, nullptr));
     }
   }
+}
+
+void Allocator::gather_free_memory(ThreadState& thread) {
+  release_cache_locked(thread, thread.slabs);
   pool_.adopt_all(thread);
   pool_.discard_spares(thread);
   table_.discard_chunks_retired_before_restart(thread);

@@ -50,6 +50,9 @@ class Allocator {
   std::uint64_t retire(ThreadState& thread, Offset block);
   void reuse(ThreadState& thread, Offset block) noexcept;
 
+  /// Takes back the slabs of a thread that has ended.
+  void release_cache(ThreadState& thread, SlabCache& cache) noexcept;
+
   /// Frees every chunk that it can, and zeroes the free pages of the rest.
   void trim(ThreadState& thread);
 
@@ -60,6 +63,7 @@ class Allocator {
   Offset allocate_slowly(ThreadState& thread, Space space, std::uint64_t size_bytes, std::uint64_t alignment);
   Offset allocate_locked(ThreadState& thread, Space space, std::uint64_t size_bytes, std::uint64_t alignment);
   Offset take_block(ThreadState& thread, Slab& slab) noexcept;
+  void release_cache_locked(ThreadState& thread, SlabCache& cache) noexcept;
   void gather_free_memory(ThreadState& thread);
   std::uint64_t retire_huge(ThreadState& thread, Offset block);
   void count_allocated(ThreadState& thread, std::uint64_t added_bytes) noexcept;

@@ -67,12 +67,11 @@ void Auditor::report_undeclared(const track::Extents& undeclared) {
 void Auditor::audit_pointers(const track::Extents& changes) {
   const RacyReads racy_reads;
   std::optional<std::vector<ProcessMapping>> mappings;
-  Offset checked_end = 0;
+  Offset last_word = 0;
   for (const track::Extent change : changes) {
     if (!region_.superblock().entry(chunk_of(change.offset())).holds_plain_pointers()) continue;
-    for (Offset word = std::max(checked_end, align_down(change.offset(), word_bytes)); word < change.end();
-         word += word_bytes) {
-      checked_end = word + word_bytes;
+    for (Offset word = align_down(change.offset(), word_bytes); word < change.end(); word += word_bytes) {
+      if (std::exchange(last_word, word) == word) continue;
       const auto target = load_unaligned<std::uintptr_t>(region_.base() + word);
       if (target < lowest_suspect_address || target >= address_limit) continue;
       if (target - region_.address() <= region_.mapped_bytes()) continue;

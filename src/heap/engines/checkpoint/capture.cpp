@@ -39,8 +39,11 @@ Capture::Capture(const Region& region, const ThreadStates& threads, ChunkEvents&
 void Capture::apply_events() {
   using enum ChunkEvent::Kind;
   for (const ChunkEvent& event : events_.take()) {
-    // A promoted chunk is logged afresh against a shadow of zeros: it may hold undeclared bytes already.
-    if (event.kind == discarded || event.kind == promoted) zeroed_chunks_.push_back(event.chunk);
+    // A new shadow is zeros, so the stored chunk must be too. A free one is, unless the last round copied
+    // its new owner's bytes under declarations from before it was freed.
+    if (event.kind == discarded || event.kind == promoted || (event.kind == claimed_watched && has_raced_)) {
+      zeroed_chunks_.push_back(event.chunk);
+    }
     if (event.kind == claimed_watched || event.kind == promoted) {
       watched_.cover(region_.mapped_bytes());
       watched_.watch(event.chunk);
@@ -81,6 +84,7 @@ void Capture::gather_declared() {
 
 void Capture::copy(bool is_last_round, DeltaEncoder::Flush flush) {
   for (const std::uint64_t chunk : std::exchange(zeroed_chunks_, {})) encoder_.add_zeroed_chunk(chunk, flush);
+  has_raced_ = !is_last_round;
   gather_declared();
   if (auditor_) {
     const track::Extents undeclared = auditor_->audit_marked(declared_);
@@ -112,7 +116,11 @@ void Capture::encode_declared(DeltaEncoder::Flush flush) {
       is_watched = watched_.is_watched(chunk);
     }
     // Watched memory is logged from its shadow alone, so that the shadow always equals what is stored.
-    if (!is_watched) encoder_.add(extent, base + extent.offset(), flush);
+    if (is_watched) {
+      watched_.suspect(extent);
+    } else {
+      encoder_.add(extent, base + extent.offset(), flush);
+    }
   }
 }
 

@@ -57,6 +57,7 @@ class Capture {
   std::unique_ptr<Auditor> auditor_;
   DeltaEncoder encoder_;
 
+  bool has_raced_ = false;  ///< The last round copied while writers ran.
   std::vector<std::uint64_t> zeroed_chunks_;
   std::vector<track::Extents*> taken_lists_;
   track::Extents declared_;

@@ -92,13 +92,18 @@ void Engine::try_checkpoint() noexcept {
 
 bool Engine::checkpoint(Gate::Patience patience) {
   throw_if_failed();
+  bool is_durable = false;
+  record_if_failing([&] { is_durable = capture_and_commit(patience); });
+  return is_durable;
+}
+
+void Engine::record_if_failing(FunctionRef<void()> step) {
   try {
-    return capture_and_commit(patience);
+    step();
   } catch (...) {
     record_failure(std::current_exception());
+    throw_if_failed();
   }
-  throw_if_failed();
-  return false;
 }
 
 bool Engine::capture_and_commit(Gate::Patience patience) {
@@ -118,6 +123,7 @@ bool Engine::capture_and_commit(Gate::Patience patience) {
   std::uint64_t previous_lines = UINT64_MAX;
   for (int round = 1; gate.close(patience); ++round) {
     Pause pause(gate);
+    throw_if_failed();  // A section that has just ended may have lost a declaration.
     const Clock::time_point cut = Clock::now();
     const std::uint64_t activity = gate.activity();
     const std::uint64_t lines = capture_.take();
@@ -202,7 +208,7 @@ void Engine::stop_epochs() {
 void Engine::compact(Progress progress) {
   group_.flush_in_turn([&] {
     const bool is_durable = checkpoint(Gate::Patience::until_drained);
-    if (is_durable) log_.leave_segment();
+    if (is_durable) record_if_failing([&] { log_.leave_segment(); });
     return is_durable;
   });
   folder_.fold(Folder::Readers::wait_for, progress);
@@ -218,7 +224,7 @@ void Engine::close() {
   if (unfolded.bytes > longest_closed_log.bytes || unfolded.records > longest_closed_log.records) {
     try {
       log_.leave_segment();
-      folder_.fold(Folder::Readers::yield_to, no_progress);
+      folder_.fold(Folder::Readers::yield_to);
     } catch (const Error& error) {
       // Whoever only reads from a full disk should not be told that closing failed.
       if (error.code() != ErrorCode::disk_full || checkpoint_count_ != 0) throw;

@@ -68,6 +68,7 @@ class Engine {
                        bool has_written);
   void close_epochs();
   void stop_epochs();
+  void record_if_failing(FunctionRef<void()> step);
   void throw_findings();
 
   std::atomic<bool> has_failed_ = false;

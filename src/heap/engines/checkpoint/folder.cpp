@@ -62,16 +62,15 @@ void Folder::run() {
     changed_.wait(lock, [&] { return is_requested_ || is_stopped_; });
     if (is_stopped_) return;
     lock.unlock();
-    std::exception_ptr failure;
+    bool has_failed = false;
     try {
-      fold(Readers::wait_for, no_progress);
+      fold(Readers::wait_for);
     } catch (...) {
-      failure = std::current_exception();
-      on_failure_(failure);
+      has_failed = true;
     }
     lock.lock();
     is_requested_ = false;
-    is_stopped_ = is_stopped_ || failure;
+    is_stopped_ = is_stopped_ || has_failed;
     changed_.notify_all();
   }
 }
@@ -94,8 +93,25 @@ bool Folder::wait_for_readers(std::uint64_t epoch, Readers readers) {
   return !is_cancelling_;
 }
 
-void Folder::fold(Readers readers, Progress progress) {
+void Folder::fold(Readers readers, std::optional<Progress> progress) {
   const std::lock_guard folding(fold_mutex_);
+  bool is_in_program = false;
+  try {
+    fold_files(readers, [&](std::uint64_t done, std::uint64_t total) {
+      if (!progress) return;
+      // The program may write or sync from here, and so must not be made to wait for this fold.
+      set_blocked(is_in_program = true);
+      (*progress)(done, total);
+      set_blocked(is_in_program = false);
+    });
+  } catch (...) {
+    set_blocked(false);
+    if (!is_in_program) on_failure_(std::current_exception());
+    throw;
+  }
+}
+
+void Folder::fold_files(Readers readers, Progress progress) {
   const log::Writer::Durable durable = log_.durable();
   const std::uint64_t epoch = durable.end.batch - 1;
   if (durable.end == durable.view.anchor.start || !wait_for_readers(epoch, readers)) return;

@@ -8,6 +8,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "heap/directory.hpp"
@@ -32,7 +33,7 @@ struct FoldPolicy {
 /// holds writers up. Any thread may call any member.
 class Folder {
  public:
-  /// `on_failure` gets what a background fold throws.
+  /// `on_failure` gets the failure of any fold.
   Folder(HeapDirectory& directory, log::Writer& log, Image image,
          std::function<void(std::exception_ptr)> on_failure);
   Folder(const Folder&) = delete;
@@ -42,7 +43,7 @@ class Folder {
   /// Starts a fold in the background, unless one is running.
   void request();
 
-  /// Waits for the background fold to end. A fold that waits for a reader is not waited for.
+  /// Waits for the background fold to end. Returns early if a fold waits for a reader or for the program.
   void wait_for_background();
 
   /// Abandons the background fold, and starts no other.
@@ -51,13 +52,14 @@ class Folder {
   enum class Readers { wait_for, yield_to };
 
   /// Folds all that is durable now, on this thread. Does nothing if it yields to a reader.
-  void fold(Readers readers, Progress progress);
+  void fold(Readers readers, std::optional<Progress> progress = {});
 
   [[nodiscard]] std::uint64_t fold_count() const { return fold_count_.load(); }
   [[nodiscard]] std::uint64_t written_bytes() const { return written_bytes_.load(); }
 
  private:
   void run();
+  void fold_files(Readers readers, Progress progress);
   bool wait_for_readers(std::uint64_t epoch, Readers readers);
   void set_blocked(bool is_blocked);
 

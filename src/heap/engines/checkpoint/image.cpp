@@ -39,7 +39,11 @@ void apply_runs(std::span<const LogIndex::Run> runs, ChunkContent& content) {
   for (const LogIndex::Run& run : runs) {
     if (buffer.size() < run.size_bytes) buffer.resize(run.size_bytes);
     const MutableBytes changes = MutableBytes(buffer).first(run.size_bytes);
-    if (run.file->read(run.offset, changes) != changes.size() || !apply_changes(changes, content)) {
+    if (run.file->read(run.offset, changes) != changes.size() ||
+        LogIndex::checksum_of_run(changes) != run.checksum) {
+      fail_damaged(run.file->path(), format_text("epoch {} has changed since it was checked", run.epoch));
+    }
+    if (!apply_changes(changes, content)) {
       fail_damaged(run.file->path(), format_text("a change in epoch {} is malformed", run.epoch));
     }
   }
@@ -63,6 +67,16 @@ Image Image::open(Medium& medium, const Uuid& owner, const AnchorFields& fields,
 
 Seal Image::seal_for(std::uint64_t chunk, std::uint64_t epoch, Bytes used) const {
   return {epoch, used.size() / block_bytes, checksum(used, owner_.seed(chunk, epoch))};
+}
+
+void Image::require_nothing_after(std::uint64_t epoch, const File& log_end) const {
+  std::vector<Seal> seals(std::min((seals_->size() - seal_offset(0)) / sizeof(Seal), max_chunks));
+  seals_->read(seal_offset(0), std::as_writable_bytes(std::span(seals)));
+  const auto later = std::ranges::find_if(seals, [&](const Seal& seal) { return seal.epoch > epoch; });
+  if (later == seals.end()) return;
+  fail_damaged(format_text("{} or {}", log_end.path(), seals_->path()),
+               format_text("the log ends with epoch {}, but epoch {} was folded into the image", epoch,
+                           std::uint64_t{later->epoch}));
 }
 
 Seal Image::read_seal(std::uint64_t chunk) const {

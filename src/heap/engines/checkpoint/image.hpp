@@ -54,6 +54,9 @@ class Image {
   /// way, if it changes this chunk no further than `log` does.
   [[nodiscard]] ChunkContent read_chunk(std::uint64_t chunk, const LogIndex& log, MutableBytes memory) const;
 
+  /// Throws if a fold has gone past `epoch`. The log that it came from was durable, so its end is lost.
+  void require_nothing_after(std::uint64_t epoch, const File& log_end) const;
+
   [[nodiscard]] Seal seal_for(std::uint64_t chunk, std::uint64_t epoch, Bytes used) const;
   void write_seal(std::uint64_t chunk, const Seal& seal) const;
 

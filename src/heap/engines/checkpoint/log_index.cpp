@@ -13,8 +13,8 @@ LogIndex::LogIndex(log::View view, std::optional<std::uint64_t> last_epoch) : vi
       if (chunk >= runs_by_chunk_.size()) runs_by_chunk_.resize(chunk + 1);
       const auto offset =
           record.payload_offset + static_cast<std::uint64_t>(changes.data() - record.payload.data());
-      runs_by_chunk_[chunk].push_back(
-          {record.file, offset, record.batch, static_cast<std::uint32_t>(changes.size())});
+      runs_by_chunk_[chunk].push_back({record.file, offset, record.batch,
+                                       static_cast<std::uint32_t>(changes.size()), checksum_of_run(changes)});
     });
     if (!is_well_formed) {
       fail_damaged(record.file->path(), format_text("a record of epoch {} is malformed", record.batch));

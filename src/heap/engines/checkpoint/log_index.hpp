@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "base/checksum.hpp"
 #include "log/reader.hpp"
 
 namespace perdure::detail::checkpoint {
@@ -17,7 +18,13 @@ class LogIndex {
     std::uint64_t offset;
     std::uint64_t epoch;
     std::uint32_t size_bytes;
+    /// Of the bytes that the scan saw. They may be read again much later.
+    std::uint32_t checksum;
   };
+
+  static std::uint32_t checksum_of_run(Bytes changes) {
+    return static_cast<std::uint32_t>(checksum(changes));
+  }
 
   /// Scans the log through `last_epoch`, or through its last whole epoch. Throws on damage.
   LogIndex(log::View view, std::optional<std::uint64_t> last_epoch);

@@ -28,17 +28,10 @@ Snapshot open_files(HeapDirectory& directory, const log::AnchorFile::Reading& re
                     std::optional<std::uint64_t> last_epoch) {
   Medium& medium = directory.medium();
   const AnchorFields fields = AnchorFields::from(reading.anchor.owner_fields);
-  return {reading, Image::open(medium, directory.uuid(), fields, access),
-          LogIndex(log::View::open(medium, directory.uuid(), reading.anchor, access), last_epoch)};
-}
-
-/// A killed writer's last epoch may be in the cache alone. A reader cannot write it again, but can flush.
-void try_to_make_tail_durable(const Snapshot& snapshot) {
-  try {
-    snapshot.log.view().segments.back().file->sync();
-  } catch (const Error&) {
-    return;  // As on a read-only file system, where what can be read is on the disk already.
-  }
+  Snapshot snapshot{reading, Image::open(medium, directory.uuid(), fields, access),
+                    LogIndex(log::View::open(medium, directory.uuid(), reading.anchor, access), last_epoch)};
+  snapshot.image.require_nothing_after(snapshot.log.epoch(), *snapshot.log.view().segments.back().file);
+  return snapshot;
 }
 
 /// Nothing, if a writer came or moved the log's start meanwhile.
@@ -54,7 +47,9 @@ std::optional<Snapshot> try_open_as_reader(HeapDirectory& directory, bool may_re
     Snapshot snapshot = open_files(directory, reading, Access::read, published);
     if (!published && reading.anchor.is_sealed == 0) {
       if (directory.published_epoch() || has_anchor_changed()) return std::nullopt;
-      try_to_make_tail_durable(snapshot);
+      // A killed writer's last epoch may be in the cache alone. A reader cannot write it again, but can
+      // flush.
+      snapshot.log.view().segments.back().file->sync();
     }
     directory.pin_epoch(snapshot.log.epoch());
     return snapshot;
