@@ -5,6 +5,7 @@ option(PERDURE_BUILD_TOOLS "Build the perdure command and the demo" ${PROJECT_IS
 option(PERDURE_BUILD_TESTS "Build the tests and the examples" OFF)
 option(PERDURE_BUILD_BENCH "Build the benchmarks, which need their peers" OFF)
 option(PERDURE_BUILD_FUZZERS "Build the fuzzers with the tests; needs clang" OFF)
+option(PERDURE_JOIN_UNITS "Compile each folder as one unit, which is faster from cold" OFF)
 option(PERDURE_WERROR "Treat warnings as errors" OFF)
 set(PERDURE_SANITIZE "" CACHE STRING "Sanitizers for all code, as for -fsanitize=")
 
@@ -32,4 +33,9 @@ if(PERDURE_BUILD_TESTS)
   add_subdirectory(examples)
   add_subdirectory(examples/crashtest)
   add_subdirectory(tests)
+endif()
+
+if(PERDURE_JOIN_UNITS)
+  include(cmake/JoinUnits.cmake)
+  perdure_join_units(${PROJECT_SOURCE_DIR})
 endif()

@@ -15,7 +15,7 @@ run_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-te
 
 everything = -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
 with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
-sanitized  = $(with_clang) -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+sanitized  = $(with_clang) -DPERDURE_JOIN_UNITS=ON -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
 time_limit = --timeout 300
 
@@ -68,11 +68,13 @@ install: all ## Install under PREFIX, staged in DESTDIR if that is set
 	@if [ "$(DESTDIR)$(PREFIX)" = /usr/local ] && [ "$$(id -u)" = 0 ]; then PATH="$$PATH:/sbin" ldconfig; fi
 
 # This folder is never built. It gives clang-tidy the commands for all code, without precompiled headers.
+# Its name matters: only under that one does clang's analyzer look into the files that a unit includes.
+lint_folder = $(BUILD)/lint/UnifiedSources
 lint: ## Check all code with clang-format and clang-tidy
 	$(need) core test bench sanitizers lint
-	$(configure) -B $(BUILD)/lint $(with_clang) $(everything) -DPERDURE_BUILD_FUZZERS=ON \
-	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
-	scripts/lint.sh check $(BUILD)/lint
+	$(configure) -B $(lint_folder) $(with_clang) $(everything) -DPERDURE_BUILD_FUZZERS=ON \
+	  -DPERDURE_JOIN_UNITS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	scripts/lint.sh check $(lint_folder)
 
 format: ## Reformat all code in place
 	$(need) format

@@ -27,5 +27,7 @@ target_link_libraries(perdure_bench PRIVATE
 
 # These only plan and report, and build faster so. Not -O0: the linker may give the timed code their copy
 # of a template.
-set_source_files_properties(${suite_sources} harness/report.cpp harness/report_json.cpp
-  PROPERTIES COMPILE_OPTIONS -O1)
+if(NOT PERDURE_JOIN_UNITS)
+  set_source_files_properties(${suite_sources} harness/report.cpp harness/report_json.cpp
+    PROPERTIES COMPILE_OPTIONS -O1)
+endif()

@@ -21,9 +21,10 @@ mapfile -t python_files < <(project_files '.*\.pyi?')
 
 # clang-tidy would guess the flags of a file that no target builds, and so hide that it is dead.
 check_all_are_built() {
-  local unit status=0
+  local unit built status=0
+  built=$(printf '"%s"\n' "$@" && grep -h '^#include "/' "$@")
   for unit in "${units[@]}"; do
-    if ! grep -qF "\"file\": \"$PWD/$unit\"" "$1/compile_commands.json"; then
+    if ! grep -qF "\"$PWD/$unit\"" <<<"$built"; then
       echo "$unit: no CMake target builds this file" >&2
       status=1
     fi
@@ -35,7 +36,11 @@ check_all_are_built() {
 tidy_one() {
   # A fifth of the analyzer's usual budget for each function, most of which goes on the standard library.
   local output budget=(-Xclang -analyzer-config -Xclang max-nodes=45000)
-  output=$("$1" --quiet -p "$2" "${budget[@]/#/--extra-arg=}" "$3" 2>&1) && return
+  local flags=(--quiet --config-file=.clang-tidy -p "$2" "${budget[@]/#/--extra-arg=}")
+  # Each GoogleTest assertion doubles the paths through a test, so the analyzer would spend its whole budget
+  # on every one, inside GoogleTest.
+  case $3 in "$PWD"/tests/* | */unity_tests_*) flags+=('--checks=-clang-analyzer-*') ;; esac
+  output=$("$1" "${flags[@]}" "$3" 2>&1) && return
   echo "$output" >&2
   return 1
 }
@@ -62,10 +67,12 @@ case "${1:-} $#" in
       echo "Run 'make format' to fix these." >&2
       exit 1
     }
-    check_all_are_built "$2"
+    # Most of these only include the files of one folder.
+    mapfile -t compiled < <(sed -n 's/^ *"file": "\(.*\)",\?$/\1/p' "$2/compile_commands.json" | sort -u)
+    check_all_are_built "${compiled[@]}"
     echo "clang-tidy: ${#units[@]} files, and the headers that they include"
     export -f tidy_one
-    printf '%s\0' "${units[@]}" |
+    printf '%s\0' "${compiled[@]}" |
       xargs -0 -n 1 -P "${JOBS:-$(nproc)}" bash -c 'tidy_one "$@"' tidy "$clang_tidy" "$2"
     if [ ${#python_files[@]} -gt 0 ]; then check_python "$2"; fi
     ;;

@@ -12,6 +12,7 @@ target_include_directories(perdure_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(perdure_objects SYSTEM PRIVATE
   ${XXHASH_INCLUDE_DIR} $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
+set_source_files_properties(base/format.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_compile_options(perdure_objects PRIVATE -fno-semantic-interposition)
 set_target_properties(perdure_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
