@@ -1,0 +1,186 @@
+// The numbers here are those of docs/format.md. Changing one makes a new format.
+
+#include <gtest/gtest.h>
+#include <perdure/mutex.hpp>
+#include <perdure/ptr.hpp>
+
+#include <bit>
+#include <cstddef>
+#include <string_view>
+#include <vector>
+
+#include "base/checksum.hpp"
+#include "containers/masstree/nodes.hpp"
+#include "heap/allocator/stored_chunk.hpp"
+#include "heap/engines/checkpoint/image.hpp"
+#include "heap/root_entry.hpp"
+#include "medium/file_header.hpp"
+
+namespace perdure {
+namespace {
+
+using namespace detail;
+using Numbers = std::vector<std::uint64_t>;
+
+/// Where each field starts, and last the size of the whole.
+template <class T, class... Fields>
+Numbers layout_of(Fields T::*... fields) {
+  static T object{};
+  const auto start = reinterpret_cast<std::uintptr_t>(&object);
+  return {reinterpret_cast<std::uintptr_t>(&(object.*fields)) - start..., sizeof(T)};
+}
+
+TEST(StoredLayout, Checksums) {
+  // XXH3's published value for no input.
+  EXPECT_EQ(checksum({}), 0x2d06'8005'38d3'94c2U);
+  Uuid owner;
+  owner.bytes = {1, 0, 0, 0, 0, 0, 0, 0, 2, 0, 0, 0, 0, 0, 0, 0};
+  EXPECT_EQ(owner.seed(3, 4), checksum(bytes_of(std::array<std::uint64_t, 4>{1, 2, 3, 4})));
+}
+
+TEST(StoredLayout, FileHeader) {
+  using T = FileHeader;
+  EXPECT_EQ(layout_of(&T::magic, &T::version, &T::ignorable_features, &T::readonly_features,
+                      &T::required_features, &T::owner, &T::body, &T::checksum),
+            (Numbers{0, 8, 12, 16, 20, 24, 40, 504, 512}));
+}
+
+TEST(StoredLayout, Anchor) {
+  using T = log::Anchor;
+  EXPECT_EQ(layout_of(&T::start, &T::last_segment, &T::durable_batch, &T::generation, &T::is_sealed,
+                      &T::owner_fields),
+            (Numbers{0, 24, 32, 40, 48, 56, 120}));
+  EXPECT_EQ(layout_of(&log::Position::segment, &log::Position::offset, &log::Position::batch),
+            (Numbers{0, 8, 16, 24}));
+  const checkpoint::AnchorFields fields{
+      .address = 1, .max_size_bytes = 2, .sealed_chunks = 3, .image_bytes = 4};
+  EXPECT_EQ(fields.stored(), (log::OwnerFields{1, 2, 3, 4, 0, 0, 0, 0}));
+}
+
+TEST(StoredLayout, LogRecord) {
+  using T = log::RecordHeader;
+  EXPECT_EQ(layout_of(&T::magic, &T::payload_bytes, &T::batch, &T::durable_batch, &T::generation, &T::part,
+                      &T::ends_batch, &T::payload_checksum, &T::checksum),
+            (Numbers{0, 4, 8, 16, 24, 32, 36, 40, 48, 56}));
+  const T header;
+  EXPECT_EQ(std::string_view(reinterpret_cast<const char*>(&header), 4), "PREC");
+  EXPECT_EQ(log::max_payload_bytes, 1'048'520U);
+  EXPECT_EQ(log::record_bytes(456), 512U);
+  EXPECT_EQ(log::record_bytes(457), 1024U);
+  EXPECT_EQ(log::Segment::first_offset, 4096U);
+  EXPECT_EQ(log::Segment::name_of(12), "log.00000012");
+}
+
+TEST(StoredLayout, Delta) {
+  using checkpoint::RunHeader;
+  EXPECT_EQ(layout_of(&RunHeader::chunk, &RunHeader::changes_bytes), (Numbers{0, 4, 8}));
+  const checkpoint::ChangeHeader change{.offset_words = 5, .size_words = 3, .is_zeros = 1};
+  EXPECT_EQ(std::bit_cast<std::uint32_t>(change), 5U | 3U << 18 | 1U << 31);
+}
+
+TEST(StoredLayout, Seal) {
+  const checkpoint::Seal seal{.epoch = 5, .used_blocks = 3, .checksum = 7};
+  using Words = std::array<std::uint64_t, 2>;
+  EXPECT_EQ(std::bit_cast<Words>(seal), (Words{5 | std::uint64_t{3} << 48, 7}));
+}
+
+TEST(StoredLayout, Superblock) {
+  using T = Superblock;
+  EXPECT_EQ(chunk_bytes, 2U << 20);
+  EXPECT_EQ(layout_of(&T::last_chunk, &T::first_root, &T::first_container, &T::allocated_bytes, &T::chunks),
+            (Numbers{4096, 4104, 4112, 4160, 8192, 8192 + (1 << 20)}));
+  EXPECT_EQ(sizeof(T::allocated_bytes), 16U * 64);
+}
+
+TEST(StoredLayout, ChunkEntry) {
+  const auto bits_of = [](ChunkEntry entry) { return load_unaligned<std::uint8_t>(&entry); };
+  EXPECT_EQ(bits_of({ChunkRole::free, Space::container}), 0);
+  EXPECT_EQ(bits_of({ChunkRole::paged, Space::marked}), 1 | 1 << 3);
+  EXPECT_EQ(bits_of({ChunkRole::huge_head, Space::watched}), 2 | 2 << 3);
+  EXPECT_EQ(bits_of({ChunkRole::huge_tail}), 3);
+  EXPECT_EQ(bits_of({ChunkRole::retired}), 4);
+  ChunkEntry roomy;
+  roomy.has_free_pages = 1;
+  EXPECT_EQ(bits_of(roomy), 1 << 5);
+}
+
+TEST(StoredLayout, PagedChunk) {
+  EXPECT_EQ(slab_page_bytes, 32U << 10);
+  EXPECT_EQ(layout_of(&PageEntry::block_size_bytes, &PageEntry::first_page, &PageEntry::page_count),
+            (Numbers{0, 4, 6, 8}));
+  EXPECT_EQ(layout_of(&ChunkHeader::pages, &ChunkHeader::allocated), (Numbers{0, 512, 512 + 64 * 256}));
+}
+
+TEST(StoredLayout, SizeClassesAndTheirSlabs) {
+  Numbers documented;
+  for (std::uint64_t size = 16; size <= 256; size += 16) documented.push_back(size);
+  for (std::uint64_t power = 256; power < 128 * kib; power *= 2) {
+    for (std::uint64_t eighths = 9; eighths <= 16; ++eighths) documented.push_back(power / 8 * eighths);
+  }
+  ASSERT_EQ(documented.size(), class_count);
+  for (std::uint32_t size_class = 0; size_class < class_count; ++size_class) {
+    const std::uint64_t size = documented[size_class];
+    EXPECT_EQ(class_bytes(size_class), size);
+    std::uint64_t slab = 32 * kib;
+    while (slab < size || slab % size > slab / 16) slab += 32 * kib;
+    EXPECT_EQ(slab_pages_for(size) * slab_page_bytes, slab) << size;
+  }
+}
+
+TEST(StoredLayout, RootEntry) {
+  using T = RootEntry;
+  EXPECT_EQ(layout_of(&T::next, &T::object, &T::size_bytes, &T::fingerprint, &T::version, &T::type_name_bytes,
+                      &T::name_bytes, &T::abi_bytes, &T::space),
+            (Numbers{0, 8, 16, 24, 32, 36, 40, 41, 42, 48}));
+}
+
+TEST(StoredLayout, RelativePointerAndMutex) {
+  struct {
+    ptr<std::uint64_t> pointer;
+    std::uint64_t target = 0;
+    mutex lock;
+  } stored;
+  EXPECT_EQ(load_unaligned<std::uint64_t>(&stored.pointer), 0U);
+  stored.pointer = &stored.target;
+  EXPECT_EQ(load_unaligned<std::uint64_t>(&stored.pointer), 0x8000'0000'0000'0008U);
+  EXPECT_EQ(sizeof stored.lock, 8U);
+  stored.lock.lock();
+  EXPECT_EQ(load_unaligned<std::uint64_t>(&stored.lock), 0xd1c7'0000'0000'0001U);
+  stored.lock.unlock();
+  EXPECT_EQ(load_unaligned<std::uint64_t>(&stored.lock), 0xd1c7'0000'0000'0000U);
+}
+
+TEST(StoredLayout, MapHeader) {
+  using L = ContainerLink;
+  EXPECT_EQ(layout_of(&L::type, &L::version, &L::next, &L::previous), (Numbers{0, 4, 8, 16, 24}));
+  EXPECT_EQ(static_cast<std::uint32_t>(ContainerType::map), 1U);
+  using T = masstree::Header;
+  EXPECT_EQ(T::layout_version, 1U);
+  EXPECT_EQ(layout_of(&T::link, &T::latch, &T::root, &T::size), (Numbers{0, 24, 32, 64, 576}));
+}
+
+TEST(StoredLayout, MapNodes) {
+  using masstree::Inner;
+  using masstree::Leaf;
+  EXPECT_EQ(layout_of(&masstree::Latch::version, &masstree::Latch::lock), (Numbers{0, 4, 8}));
+  EXPECT_EQ(layout_of(&Inner::latch, &Inner::bounds, &Inner::children), (Numbers{0, 8, 256, 512}));
+  EXPECT_EQ(layout_of(&Leaf::latch, &Leaf::order_bits, &Leaf::shapes, &Leaf::slices, &Leaf::words),
+            (Numbers{0, 8, 16, 32, 144, 256}));
+  EXPECT_EQ(masstree::Permutation::sorted(2).inserted(0).bits(), 0x0dcb'a987'6543'1023U);
+}
+
+TEST(StoredLayout, MapEntries) {
+  using masstree::Entry;
+  using masstree::LayerKey;
+  using masstree::Record;
+  EXPECT_EQ(LayerKey::of("ab").slice, 0x6162'0000'0000'0000U);
+  EXPECT_EQ((Entry{LayerKey::of("ab"), Entry::record, 0}.shape()), 0x92);
+  EXPECT_EQ((Entry{LayerKey::of("nine long"), Entry::layer, 0}.shape()), 0xa9);
+  EXPECT_EQ(std::bit_cast<std::uint64_t>(Record{.value_bytes = 5, .key_bytes = 3, .tail_bytes = 7}),
+            5 | std::uint64_t{3} << 31 | std::uint64_t{7} << 48);
+  EXPECT_EQ(Record::value_offset(9), 24U);
+  EXPECT_EQ(Record::stored_bytes(0, 1), 16U);
+}
+
+}  // namespace
+}  // namespace perdure
