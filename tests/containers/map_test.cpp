@@ -155,6 +155,19 @@ TEST_F(MapTest, AFullHeapRefusesAPutAndTakesItAfterAnErase) {
   expect_content(model);
 }
 
+TEST_F(MapTest, AVisitorMayRewriteMoreThanTheHeapHasRoomToKeepTwice) {
+  open("max_size=16MiB");
+  Model model;
+  for (std::uint64_t number = 0; number < 600; ++number) {
+    map->put(ordered_key(number), std::string(16'000, 'o'));
+    model[ordered_key(number)] = std::string(16'000, 'n');
+  }
+  map->scan("", [&](std::string_view key, std::string_view /*value*/) {
+    return !map->put(key, model.at(std::string(key)));
+  });
+  expect_content(model);
+}
+
 TEST_F(MapTest, ADestroyedMapLeavesNothing) {
   const std::uint64_t before_bytes = allocated_bytes();
   Map& other = heap->root<Map>("other");
