@@ -40,7 +40,7 @@ struct NoMutex {
 };
 
 template <class Mutex>
-struct Client {
+struct BtreeClient {
   Tree& tree;
   Mutex& mutex;
 
@@ -93,7 +93,7 @@ class AbslBtree final : public System {
   template <class Mutex>
   TurnResult run_under(const Turn& turn) {
     Mutex mutex;
-    return drive(keys_, turn, [&] { return Client<Mutex>{tree_, mutex}; });
+    return drive(keys_, turn, [&] { return BtreeClient<Mutex>{tree_, mutex}; });
   }
 
   AbslMemory memory_;

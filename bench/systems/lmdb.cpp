@@ -72,9 +72,9 @@ class Transaction {
 };
 
 /// Reads and writes in one transaction, which it commits when an epoch has passed.
-class Client {
+class LmdbClient {
  public:
-  Client(Database database, bool writes) : database_(database), flags_(writes ? 0 : MDB_RDONLY) {}
+  LmdbClient(Database database, bool writes) : database_(database), flags_(writes ? 0 : MDB_RDONLY) {}
 
   std::optional<std::uint64_t> get(std::uint64_t key) {
     MDB_val key_val = as_val(key);
@@ -156,7 +156,7 @@ class Lmdb final : public System {
     Turn best = turn;
     // There is one write transaction at a time, and only its thread sees its writes: others would just wait.
     if (writes && !turn.sync_each_write) best.threads = 1;
-    return drive(keys_, best, [&] { return Client(database_, writes); });
+    return drive(keys_, best, [&] { return LmdbClient(database_, writes); });
   }
 
  private:

@@ -5,7 +5,7 @@
 namespace perdure::bench {
 namespace {
 
-struct Client {
+struct MapClient {
   Heap& heap;
   Map& map;
 
@@ -42,11 +42,11 @@ void PerdureMap::load(std::uint64_t count) {
 }
 
 TurnResult PerdureMap::run_until(const Turn& turn, const StopRule& stop_rule) {
-  return drive_heap(heap_, keys_, turn, [&] { return Client{heap_, map_}; }, stop_rule);
+  return drive_heap(heap_, keys_, turn, [&] { return MapClient{heap_, map_}; }, stop_rule);
 }
 
 void PerdureMap::grow_to(std::uint64_t count) {
-  const Client client{heap_, map_};
+  const MapClient client{heap_, map_};
   for (std::uint64_t index = keys_.loaded(); index < count; ++index) {
     const std::uint64_t key = key_at(index);
     client.put(key, value_for(key));
@@ -55,7 +55,7 @@ void PerdureMap::grow_to(std::uint64_t count) {
 }
 
 void PerdureMap::check(std::uint64_t index) {
-  const Client client{heap_, map_};
+  const MapClient client{heap_, map_};
   checked_get(client, key_at(index));
 }
 

@@ -47,9 +47,9 @@ rocksdb::Options tuned_options(Commits commits) {
   return options;
 }
 
-class Client {
+class RocksClient {
  public:
-  Client(rocksdb::DB& database, Commits commits) : database_(database) {
+  RocksClient(rocksdb::DB& database, Commits commits) : database_(database) {
     write_options_.sync = commits == Commits::each_write;
     read_options_.verify_checksums = false;
   }
@@ -120,7 +120,7 @@ class RocksDb final : public System {
     write_in_order(count);
     if (commits_ == Commits::each_write) fill_logs_for_recycling();
     check(database_->CompactRange({}, nullptr, nullptr));
-    Client cache_warmer(*database_, commits_);
+    RocksClient cache_warmer(*database_, commits_);
     cache_warmer.scan(0, [](std::uint64_t /*key*/, std::uint64_t /*value*/) { return true; });
   }
 
@@ -128,7 +128,7 @@ class RocksDb final : public System {
     if (turn.sync_each_write != (commits_ == Commits::each_write)) {
       throw std::invalid_argument("RocksDB was opened for the other kind of commit");
     }
-    const auto make_client = [&] { return Client(*database_, commits_); };
+    const auto make_client = [&] { return RocksClient(*database_, commits_); };
     if (turn.sync_each_write || turn.workload.write_percent == 0) return drive(keys_, turn, make_client);
 
     // The thread that times the turn has nothing else to do, so it syncs the log.

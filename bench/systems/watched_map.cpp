@@ -14,7 +14,7 @@ namespace {
 using HashMap = std::unordered_map<std::uint64_t, std::uint64_t, std::hash<std::uint64_t>, std::equal_to<>,
                                    allocator<std::pair<const std::uint64_t, std::uint64_t>>>;
 
-struct Client {
+struct WatchedClient {
   Heap& heap;
   HashMap& map;
 
@@ -42,7 +42,7 @@ class WatchedMap final : public System {
   }
 
   void load(std::uint64_t count) override {
-    const Client loader = client();
+    const WatchedClient loader = client();
     {
       const Section section = heap_.write();
       loader.map.reserve(count);
@@ -60,7 +60,7 @@ class WatchedMap final : public System {
     if (turn.threads != 1) throw std::invalid_argument("a std::unordered_map takes only one thread");
     Turn sampled = turn;
     sampled.seconds = 0;
-    const Client only_client = client();
+    const WatchedClient only_client = client();
     const Stopwatch watch;
     TurnResult result = drive_heap(
         heap_, keys_, sampled, [&] { return only_client; },
@@ -73,7 +73,7 @@ class WatchedMap final : public System {
   }
 
  private:
-  Client client() { return {heap_, heap_.root<HashMap>("table")}; }
+  WatchedClient client() { return {heap_, heap_.root<HashMap>("table")}; }
 
   std::uint64_t baseline_bytes_ = anonymous_memory_bytes();
   std::uint64_t peak_bytes_ = baseline_bytes_;
