@@ -4,8 +4,9 @@
 
 namespace perdure::crashtest {
 
+using Kind = sim::Operation::Kind;
+
 std::string describe(const sim::Operation& operation) {
-  using Kind = sim::Operation::Kind;
   const std::string& directory = operation.directory;
   const std::string file = format_text("{}/{}", directory, operation.name);
   switch (operation.kind) {
