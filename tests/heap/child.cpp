@@ -1,0 +1,92 @@
+#include "child.hpp"
+
+#include <gtest/gtest.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <chrono>
+#include <cstdio>
+#include <system_error>
+#include <thread>
+#include <utility>
+
+namespace perdure::testing {
+namespace {
+
+[[noreturn]] void exit_with_verdict() {
+  std::fflush(nullptr);
+  ::_exit(::testing::Test::HasFailure() ? 1 : 0);
+}
+
+pid_t fork_with_empty_buffers() {
+  std::fflush(nullptr);
+  const pid_t id = ::fork();
+  if (id < 0) throw std::system_error(errno, std::generic_category(), "fork");
+  return id;
+}
+
+}  // namespace
+
+Child::Child(detail::FunctionRef<void()> body) : id_(fork_with_empty_buffers()) {
+  if (id_ != 0) return;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  try {
+    body();
+  } catch (const std::exception& error) {
+    ADD_FAILURE() << "the child threw: " << error.what();
+  }
+  exit_with_verdict();
+}
+
+Child::~Child() {
+  if (id_ > 0) kill();
+}
+
+int Child::wait() {
+  int status = 0;
+  const pid_t id = std::exchange(id_, -1);
+  if (id <= 0 || ::waitpid(id, &status, 0) != id) return -1;
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+int Child::kill() {
+  if (id_ > 0) ::kill(id_, SIGKILL);
+  return wait();
+}
+
+void die() {
+  if (!::testing::Test::HasFailure()) ::kill(::getpid(), SIGKILL);
+  exit_with_verdict();
+}
+
+void wait_to_be_killed() {
+  while (!::testing::Test::HasFailure()) ::pause();
+  exit_with_verdict();
+}
+
+SharedNumber::SharedNumber() {
+  void* const memory =
+      ::mmap(nullptr, sizeof *number_, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  number_ = new (memory) std::atomic<std::uint64_t>(0);
+}
+
+SharedNumber::~SharedNumber() { ::munmap(number_, sizeof *number_); }
+
+bool SharedNumber::reaches(std::uint64_t value) const {
+  return eventually([&] { return get() >= value; });
+}
+
+bool eventually(detail::FunctionRef<bool()> condition) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (!condition()) {
+    if (std::chrono::steady_clock::now() > deadline) return false;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  return true;
+}
+
+}  // namespace perdure::testing
