@@ -134,8 +134,8 @@ void Map::reverse_scan(std::optional<std::string_view> from, Visitor visit) cons
 
 std::uint64_t Map::size() const { return tree_of(header_).header().size.sum(); }
 
-void Map::swap(
-    Map& other) {  // NOLINT(bugprone-exception-escape, performance-noexcept-swap): checks its heaps
+// NOLINTNEXTLINE(bugprone-exception-escape, performance-noexcept-swap): it checks its heaps
+void Map::swap(Map& other) {
   const Tree mine = tree_of(header_);
   const Tree theirs = tree_of(other.header_);
   HeapCore& core = mine.core();

@@ -16,7 +16,7 @@ using checkpoint::Snapshot;
 bool has_files(const Options& options) { return options.durability == Options::Durability::full; }
 bool needs_engine(const Options& options) { return has_files(options) && !options.readonly; }
 
-const Options& validated(const Options& options) {
+Options validated(const Options& options) {
   validate(options);
   return options;
 }

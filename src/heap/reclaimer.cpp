@@ -11,19 +11,22 @@ namespace perdure::detail {
 
 void Reclaimer::retire(ThreadState& thread, Offset block) noexcept {
   constexpr std::uint64_t max_batch_bytes = 256 * kib;
-  RetiredBlocks& retired = thread.retired;
+  std::uint64_t size_bytes = 0;
   try {
-    retired.size_bytes += allocator_.retire(thread, block);
+    size_bytes = allocator_.retire(thread, block);
   } catch (const std::exception&) {
     return;  // The process is out of memory. The change has happened, so all that is left is to leak.
   }
+  const std::lock_guard lock(thread.retired_mutex);
+  RetiredBlocks& retired = thread.retired;
+  retired.size_bytes += size_bytes;
   retired.offsets[retired.count++] = block;
-  if (retired.count == retired.offsets.size() || retired.size_bytes >= max_batch_bytes) seal(thread);
+  if (retired.count == retired.offsets.size() || retired.size_bytes >= max_batch_bytes) seal(retired);
 }
 
-void Reclaimer::seal(ThreadState& thread) noexcept {
-  if (thread.retired.count == 0) return;
-  const RetiredBlocks blocks = std::exchange(thread.retired, {});
+void Reclaimer::seal(RetiredBlocks& retired) noexcept {
+  if (retired.count == 0) return;
+  const RetiredBlocks blocks = std::exchange(retired, {});
   const std::lock_guard lock(mutex_);
   try {
     batches_.push_back({era_++, blocks});
@@ -49,12 +52,14 @@ void Reclaimer::collect_batches(ThreadState& thread) noexcept {
 
 void Reclaimer::collect_urgently(ThreadState& thread) noexcept {
   constexpr std::chrono::milliseconds patience{20};
-  seal(thread);
-  threads_.for_each([&](ThreadState& ended) {
-    if (ended.has_thread.exchange(true, std::memory_order_acquire)) return;
-    seal(ended);
-    allocator_.release_cache(thread, ended.slabs);
-    ended.has_thread.store(false, std::memory_order_release);
+  threads_.for_each([&](ThreadState& other) {
+    {
+      const std::lock_guard lock(other.retired_mutex);
+      seal(other.retired);
+    }
+    if (other.has_thread.exchange(true, std::memory_order_acquire)) return;
+    allocator_.release_cache(thread, other.slabs);
+    other.has_thread.store(false, std::memory_order_release);
   });
   const Clock::time_point deadline = Clock::now() + patience;
   Backoff backoff;

@@ -57,7 +57,7 @@ class Reclaimer {
     }
   }
 
-  /// For a full heap: also takes the thread's own batch and all that ended threads left, and gives
+  /// For a full heap: also takes every thread's unfinished batch and ended threads' slabs, and gives
   /// readers a moment to finish.
   void collect_urgently(ThreadState& thread) noexcept;
 
@@ -67,7 +67,7 @@ class Reclaimer {
     RetiredBlocks blocks;
   };
 
-  void seal(ThreadState& thread) noexcept;
+  void seal(RetiredBlocks& retired) noexcept;
   void collect_batches(ThreadState& thread) noexcept;
 
   alignas(line_bytes) std::atomic<std::uint64_t> era_ = 1;

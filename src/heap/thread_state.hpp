@@ -22,7 +22,7 @@ struct RetiredBlocks {
 };
 
 /// What one thread keeps for one heap. When the thread ends, the next new one inherits it, so nothing in
-/// it needs to be handed back. Only the atomics are for other threads.
+/// it needs to be handed back. Only the atomics and what a mutex guards are for other threads.
 struct alignas(line_bytes) ThreadState {
   ThreadState(HeapCore* heap, std::uint32_t number, std::uint64_t dirty_unit_bytes)
       : index(number), dirty(dirty_unit_bytes), core(heap) {}
@@ -40,6 +40,7 @@ struct alignas(line_bytes) ThreadState {
   std::atomic<HeapCore*> core;
   std::atomic<bool> has_thread = true;
   std::atomic<ThreadState*> next = nullptr;
+  std::mutex retired_mutex;  ///< A thread that finds the heap full takes everyone's retired blocks.
   RetiredBlocks retired;
   SlabCache slabs{};
 };

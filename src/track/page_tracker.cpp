@@ -5,13 +5,17 @@
 namespace perdure::track {
 
 TrackerChoice choose_tracker(Options::Tracker wanted) {
-  if (wanted == Options::Tracker::compare) return {make_compare_tracker(), ""};
+  TrackerChoice choice;
   try {
-    return {make_userfaultfd_tracker(), ""};
+    if (wanted != Options::Tracker::compare) choice.tracker = make_userfaultfd_tracker();
   } catch (const Error& error) {
-    if (wanted == Options::Tracker::automatic) return {make_compare_tracker(), error.what()};
-    fail(ErrorCode::unsupported, "{}. Use the option tracker=compare or tracker=auto", error.what());
+    if (wanted == Options::Tracker::userfaultfd) {
+      fail(ErrorCode::unsupported, "{}. Use the option tracker=compare or tracker=auto", error.what());
+    }
+    choice.note = error.what();
   }
+  if (!choice.tracker) choice.tracker = make_compare_tracker();
+  return choice;
 }
 
 }  // namespace perdure::track

@@ -16,6 +16,8 @@ namespace {
 constexpr std::uint64_t max_listed_findings = 20;
 /// Below this, a word is far more likely to be a number than an address.
 constexpr std::uintptr_t lowest_suspect_address = 4 * gib;
+/// A larger one, such as a sanitizer's shadow, would catch short strings and large numbers by chance.
+constexpr std::uint64_t largest_suspect_mapping_bytes = 16 * gib;
 
 }  // namespace
 
@@ -99,7 +101,8 @@ std::vector<Auditor::ProcessMapping> Auditor::read_process_mappings() {
     std::getline(fields >> std::ws, mapping.name);
     if (mapping.name.empty() || mapping.name == "[heap]")
       mapping.name = "memory from malloc, new or another heap";
-    if (permissions.starts_with('r')) mappings.push_back(std::move(mapping));
+    if (permissions.starts_with('r') && mapping.end - mapping.start <= largest_suspect_mapping_bytes)
+      mappings.push_back(std::move(mapping));
   }
   return mappings;
 }
