@@ -207,7 +207,7 @@ TEST_F(Folding, BoundsTheLog) {
       heap.sync();
       ASSERT_LE(heap.stats().log_bytes, 3 * fold_at_bytes);
     }
-    EXPECT_GE(heap.stats().log_written_bytes, 80 * 32 * kib);
+    EXPECT_GE(heap.stats().log_written_bytes, 80 * (32 * kib));
     EXPECT_GE(heap.stats().folds, 3U);
     EXPECT_GT(heap.stats().image_written_bytes, 0U);
   });

@@ -126,7 +126,7 @@ TEST_P(Watched, MemoryThatChangesKindKeepsNothingStale) {
       heap.deallocate(block);
       block = static_cast<char*>(heap.allocate(2 * mib, 16, memory));
       std::memset(block, 0, 2 * mib);
-      std::memset(block + (fill - 'a') * 64 * kib, fill, 64 * kib);
+      std::memset(block + (fill - 'a') * (64 * kib), fill, 64 * kib);
       ++fill;
     }
     heap.sync();
