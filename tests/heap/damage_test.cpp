@@ -22,8 +22,7 @@ constexpr std::string_view anchor_name = "log.anchor";
 
 void overwrite(const fs::path& file, std::size_t offset, std::string_view bytes) {
   std::fstream stream(file, std::ios::binary | std::ios::in | std::ios::out);
-  EXPECT_TRUE(
-      stream.seekp(static_cast<std::streamoff>(offset)).write(bytes.data(), std::ssize(bytes)).flush());
+  EXPECT_TRUE((stream.seekp(static_cast<std::streamoff>(offset)) << bytes).flush());
 }
 
 void flip_bit(const fs::path& file, const std::string& content, std::size_t offset, unsigned bit = 0) {

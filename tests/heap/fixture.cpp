@@ -43,7 +43,7 @@ Files read_files(const std::filesystem::path& directory) {
 }
 
 void write_file(const std::filesystem::path& file, std::string_view content) {
-  EXPECT_TRUE(std::ofstream(file, std::ios::binary).write(content.data(), std::ssize(content)).flush());
+  EXPECT_TRUE((std::ofstream(file, std::ios::binary) << content).flush());
 }
 
 std::vector<std::string> changed_files(const std::filesystem::path& directory, const Files& before) {
