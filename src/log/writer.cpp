@@ -1,6 +1,7 @@
 #include "log/writer.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "medium/file_header.hpp"
@@ -160,7 +161,11 @@ void Writer::write_zeros_ahead(std::uint64_t record_end) {
   const std::uint64_t start = std::max(record_end, zeroed_end_);
   zeroed_end_ =
       std::min(align_up(start + std::min(small_commits_ * kib, 512 * kib), block_bytes), segment_.size_bytes);
-  if (start < zeroed_end_) segment_.file->write(start, Mapping(zeroed_end_ - start).bytes());
+  // A block at a time: one large write makes one large unit in the page cache, which each sync then walks.
+  static constexpr std::array<std::byte, block_bytes> zeros{};
+  for (std::uint64_t at = start; at < zeroed_end_; at = align_up(at + 1, block_bytes)) {
+    segment_.file->write(at, Bytes(zeros).subspan(at % block_bytes));
+  }
 }
 
 void Writer::start_segment(std::uint64_t size_bytes) {
