@@ -104,19 +104,6 @@ class FileMedium final : public Medium {
   Descriptor directory_;
 };
 
-void refuse_network_file_system(const std::string& path, const Descriptor& directory) {
-  struct statfs status{};
-  if (::fstatfs(directory.get(), &status) != 0) fail_system(errno, path, "identify the file system");
-  if (const auto name = network_file_system_name(static_cast<std::uint32_t>(status.f_type))) {
-    fail(ErrorCode::unsupported,
-         "{} is on a network file system ({}), whose locks and syncs may not hold. Use a local disk, or "
-         "insist with the option network_fs=on",
-         path, *name);
-  }
-}
-
-}  // namespace
-
 std::optional<std::string_view> network_file_system_name(std::uint32_t type) {
   constexpr std::array<std::pair<std::uint32_t, std::string_view>, 12> known = {{{0x6969, "NFS"},
                                                                                  {0x517b, "SMB"},
@@ -135,6 +122,19 @@ std::optional<std::string_view> network_file_system_name(std::uint32_t type) {
   }
   return std::nullopt;
 }
+
+void refuse_network_file_system(const std::string& path, const Descriptor& directory) {
+  struct statfs status{};
+  if (::fstatfs(directory.get(), &status) != 0) fail_system(errno, path, "identify the file system");
+  if (const auto name = network_file_system_name(static_cast<std::uint32_t>(status.f_type))) {
+    fail(ErrorCode::unsupported,
+         "{} is on a network file system ({}), whose locks and syncs may not hold. Use a local disk, or "
+         "insist with the option network_fs=on",
+         path, *name);
+  }
+}
+
+}  // namespace
 
 std::unique_ptr<Medium> open_file_medium(const std::filesystem::path& path, const Options& options) {
   std::string name = path.string();

@@ -8,7 +8,4 @@ namespace perdure {
 /// a mapping, so a full or failing disk gives an error and not SIGBUS.
 std::unique_ptr<Medium> open_file_medium(const std::filesystem::path& path, const Options& options);
 
-/// The name of the network file system that has this `statfs` type, if it is one.
-std::optional<std::string_view> network_file_system_name(std::uint32_t type);
-
 }  // namespace perdure

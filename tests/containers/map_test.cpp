@@ -119,8 +119,8 @@ TEST_F(MapTest, KeysInOrderFillTheirLeaves) {
 
 TEST_F(MapTest, ErasingGivesMemoryBackInAnyOrder) {
   const std::uint64_t empty_bytes = allocated_bytes();
-  std::vector<std::string> keys;
-  for (std::uint64_t number = 0; number < 20'000; ++number) keys.push_back(ordered_key(number));
+  std::vector<std::string> keys(20'000);
+  for (std::uint64_t number = 0; number < keys.size(); ++number) keys[number] = ordered_key(number);
   std::mt19937_64 random(2);
   for (int order = 0; order < 3; ++order) {
     for (const std::string& key : keys) map->put(key, "value");

@@ -85,6 +85,12 @@ void LoopDisk::cut_power() {
   }
 }
 
+void LoopDisk::make_read_only() {
+  if (::mount(nullptr, mount_point_.c_str(), nullptr, MS_REMOUNT | MS_RDONLY, nullptr) != 0) {
+    fail_system(errno, mount_point_.string(), "remount");
+  }
+}
+
 void LoopDisk::remount() {
   if (::umount(mount_point_.c_str()) != 0) fail_system(errno, mount_point_.string(), "unmount");
   if (const auto failure = mount()) throw std::runtime_error(*failure);

@@ -26,6 +26,8 @@ class LoopDisk {
   void cut_power();
   /// No file on it may be open.
   void remount();
+  /// No file on it may be open for writing.
+  void make_read_only();
 
  private:
   std::optional<std::string> mount();

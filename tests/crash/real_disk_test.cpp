@@ -2,6 +2,7 @@
 
 #include <fstream>
 #include <future>
+#include <perdure/map.hpp>
 
 #include "crash/loop_disk.hpp"
 #include "crash/oracle.hpp"
@@ -53,6 +54,25 @@ TEST(RealDisk, PowerCutLosesNothingThatWasAcknowledged) {
     ASSERT_NO_THROW(judge_heap(disk / "heap", recipe, history, promised.back())) << "in round " << round;
   }
   EXPECT_GT(canaries_lost, 0) << "the cuts lost no unsynced data, and so prove nothing";
+}
+
+TEST(RealDisk, AHeapThatWasNeverClosedOpensOnAReadOnlyFileSystem) {
+  LoopDisk disk;
+  if (const auto obstacle = disk.create(24 * mib)) GTEST_SKIP() << *obstacle;
+  const TempDir elsewhere;
+  Heap original = Heap::open(elsewhere / "heap", "epoch=manual");
+  original.root<Map>("map").put("key", "value");
+  original.sync();
+  fs::copy(elsewhere / "heap", disk / "heap");
+  disk.make_read_only();
+
+  EXPECT_THAT([&] { Heap::open(disk / "heap"); }, fails_with(ErrorCode::readonly, "read-only file system"));
+  Heap heap = Heap::open(disk / "heap", "readonly");
+  EXPECT_FALSE(heap.stats().was_closed_cleanly);
+  EXPECT_EQ(heap.root<Map>("map").get("key"), "value");
+  EXPECT_THAT(Heap::verify(disk / "heap").problems, ::testing::IsEmpty());
+  heap.backup(elsewhere / "copy");
+  EXPECT_EQ(Heap::open(elsewhere / "copy").root<Map>("map").get("key"), "value");
 }
 
 /// Takes all free space but `spare_bytes`, and keeps what it took before.

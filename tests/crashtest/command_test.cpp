@@ -1,5 +1,9 @@
 // `perdure crashtest`, as a user runs it.
 
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <algorithm>
 #include <cstdlib>
 #include <thread>
 

@@ -115,6 +115,30 @@ TEST_F(EngineTest, WhatAnEndedThreadCachedIsFreeForAnyUse) {
   EXPECT_NO_THROW(heap.deallocate(heap.allocate(14 * mib)));
 }
 
+/// Whether the mapping that holds `address` has asked for huge pages.
+bool wants_huge_pages(const void* address) {
+  std::ifstream mappings("/proc/self/smaps");
+  bool is_inside = false;
+  for (std::string line; std::getline(mappings, line);) {
+    if (is_inside && line.starts_with("VmFlags:")) return line.find(" hg") != std::string::npos;
+    char* dash = nullptr;
+    const std::uintptr_t start = std::strtoull(line.c_str(), &dash, 16);
+    const auto place = reinterpret_cast<std::uintptr_t>(address);
+    if (*dash == '-') is_inside = start <= place && place < std::strtoull(dash + 1, nullptr, 16);
+  }
+  return false;
+}
+
+TEST_F(EngineTest, OnlyALargeHeapAsksForHugePages) {
+  if (!fs::exists("/sys/kernel/mm/transparent_hugepage")) GTEST_SKIP() << "this kernel has no huge pages";
+  for (const bool is_on : {true, false}) {
+    Heap heap = Heap::open(path, is_on ? "durability=none" : "durability=none,huge_pages=off");
+    const auto* const block = static_cast<const std::byte*>(heap.allocate(32 * mib));
+    EXPECT_FALSE(wants_huge_pages(block));
+    EXPECT_EQ(wants_huge_pages(block + 16 * mib), is_on);
+  }
+}
+
 /// Reads the start of a file into `buffer` through a ring that has pinned it. False if io_uring is forbidden.
 bool read_through_pinned_pages(const fs::path& file, std::span<char> buffer,
                                detail::FunctionRef<void()> once_pinned) {

@@ -227,7 +227,7 @@ TEST_F(Ptr, MovesWithTheMemoryAroundIt) {
   here[0].next = &here[1];
   here[1].next = here.data();
   std::array<Link, 2> there;
-  std::memcpy(static_cast<void*>(&there), &here, sizeof here);
+  std::memcpy(static_cast<void*>(&there), static_cast<const void*>(&here), sizeof here);
   EXPECT_EQ(there[0].next.get(), &there[1]);
   EXPECT_EQ(there[1].next.get(), there.data());
 }

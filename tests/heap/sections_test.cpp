@@ -377,7 +377,7 @@ TEST_P(ConsistentCut, HoldsAllThatHappenedBeforeAnySectionInIt) {
       std::mutex mutex;
       std::atomic<std::uint64_t> turn = total_turns(tallies);
       run_threads(thread_count + 1, [&](int thread) {
-        while (thread == thread_count) {
+        while (thread == thread_count) {  // NOLINT(bugprone-infinite-loop): it syncs until it is killed
           const std::uint64_t seen = turn;
           EXPECT_TRUE(eventually([&] { return turn > seen; }));
           heap.sync();

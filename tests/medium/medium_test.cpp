@@ -152,10 +152,5 @@ TEST_P(AnyMedium, OnlyRegularFilesOpen) {
   }
 }
 
-TEST(FileMedium, KnowsNetworkFileSystemsFromLocalOnes) {
-  EXPECT_EQ(network_file_system_name(0x6969), "NFS");
-  EXPECT_EQ(network_file_system_name(0xef53), std::nullopt);
-}
-
 }  // namespace
 }  // namespace perdure::testing
