@@ -19,11 +19,23 @@ target_link_libraries(perdure_bench_harness
 set_source_files_properties(harness/machine.cpp PROPERTIES COMPILE_DEFINITIONS
   "PERDURE_BENCH_BUILD=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION} $<CONFIG>\"")
 
+file(GLOB server_sources CONFIGURE_DEPENDS servers/*.cpp)
+add_library(perdure_bench_servers STATIC ${server_sources})
+target_link_libraries(perdure_bench_servers PUBLIC perdure_bench_harness)
+
 file(GLOB suite_sources CONFIGURE_DEPENDS *.cpp suites/*.cpp)
 file(GLOB system_sources CONFIGURE_DEPENDS systems/*.cpp)
 add_executable(perdure_bench ${system_sources} ${suite_sources})
 target_link_libraries(perdure_bench PRIVATE
-  perdure_bench_harness perdure::static CLI11::CLI11 absl::btree ${LMDB_LIBRARY} ${ROCKSDB_LIBRARY})
+  perdure_bench_servers perdure::static CLI11::CLI11 absl::btree ${LMDB_LIBRARY} ${ROCKSDB_LIBRARY})
+
+set(server_program "")
+if(PERDURE_BUILD_SERVER AND TARGET perdure_cli)
+  set(server_program $<TARGET_FILE:perdure_cli>)
+  add_dependencies(perdure_bench perdure_cli)
+endif()
+set_source_files_properties(command_line.cpp PROPERTIES
+  COMPILE_DEFINITIONS "PERDURE_SERVER_PROGRAM=\"${server_program}\"")
 
 # These only plan and report, and build faster so. Not -O0: the linker may give the timed code their copy
 # of a template.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "servers/items.hpp"
 #include "systems/catalog.hpp"
 
 namespace perdure::bench {
@@ -14,6 +15,40 @@ namespace {
 void add_filter(CLI::App& app, const char* flag, std::vector<std::string>& chosen,
                 const std::vector<std::string>& choices) {
   app.add_option(flag, chosen, "Run only these")->delimiter(',')->check(CLI::IsMember(choices));
+}
+
+void add_server_options(CLI::App& app, Settings& settings, const CLI::Range& key_count) {
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return app.add_option(flag, value, help)->group("Server suites");
+  };
+  add("--writes", settings.write_percents, "Percentages of writes, in place of 5,50,95")
+      ->delimiter(',')
+      ->check(CLI::Range(0, 100));
+  add("--depth", settings.depths, "Requests in flight on a connection, in place of 1,32")
+      ->delimiter(',')
+      ->check(CLI::Range(1, 1000));
+  add("--value-bytes", settings.value_bytes, "Sizes of values, in place of each suite's own")
+      ->delimiter(',')
+      ->check(CLI::Range(ValueSizes::smallest_bytes, ValueSizes::largest_bytes));
+  add("--server-keys", settings.server_keys, "Items in each server, or fewer if they are large")
+      ->check(key_count)
+      ->capture_default_str();
+  add("--server-threads", settings.server_threads, "Worker threads of perdure serve and of memcached")
+      ->check(CLI::Range(1, 64))
+      ->capture_default_str();
+  app.add_flag("--plain-get", settings.plain_get, "Read with get, in place of mg")->group("Server suites");
+  add("--server-program", settings.server_program, "The perdure command")
+      ->check(CLI::ExistingFile)
+      ->capture_default_str();
+}
+
+std::vector<Suite> suites_named(const std::vector<std::string>& names) {
+  const auto has = [&](const char* name) { return std::count(names.begin(), names.end(), name) > 0; };
+  std::vector<Suite> suites;
+  for (const Suite& suite : all_suites) {
+    if (names.empty() || has(suite.name) || (suite.needs_server() && has("server"))) suites.push_back(suite);
+  }
+  return suites;
 }
 
 void check_heap_options(const std::string& text) {
@@ -31,9 +66,11 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   // Looked for first, since it changes the defaults that other options then override.
   if (std::find(argv + 1, argv + argc, std::string_view("--quick")) != argv + argc)
     settings = Settings::quick();
+  settings.server_program = PERDURE_SERVER_PROGRAM;
 
-  std::vector<std::string> suite_names;
-  suite_names.reserve(all_suites.size());
+  std::vector<std::string> systems = system_names();
+  systems.insert(systems.end(), {"memcached", "redis"});
+  std::vector<std::string> suite_names{"server"};
   for (const Suite& suite : all_suites) suite_names.emplace_back(suite.name);
   std::vector<std::string> chosen_suites;
   std::string directory = settings.directory;
@@ -44,7 +81,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
 
   CLI::App app("Measures Perdure and its peers side by side, and checks the figures against their targets.");
   add_filter(app, "--suite", chosen_suites, suite_names);
-  add_filter(app, "--system", settings.systems, system_names());
+  add_filter(app, "--system", settings.systems, systems);
   add_filter(app, "--workload", settings.workloads, {"A", "B", "C", "E"});
   add_filter(app, "--distribution", settings.distributions, {"uniform", "zipfian"});
   app.add_option("--threads", settings.threads, "Thread counts, in place of each suite's own")
@@ -54,7 +91,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   app.add_option("--scale-keys", settings.scale_keys, "Keys in the scale suite's large map")
       ->check(key_count)
       ->capture_default_str();
-  app.add_option("--recovery-mib", recovery_mib, "Size of the recovery suite's map")
+  app.add_option("--recovery-mib", recovery_mib, "Size of the data in the recovery and server-restart suites")
       ->check(CLI::Range(1, 32768))
       ->capture_default_str();
   app.add_option("--rounds", settings.rounds, "Rounds or trials, in place of each suite's own")
@@ -68,6 +105,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   app.add_flag("--quick")
       ->description("Tiny sizes: checks that everything runs, and measures nothing of use")
       ->disable_flag_override();
+  add_server_options(app, settings, key_count);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
@@ -80,11 +118,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   settings.heap_options = join_options(settings.heap_options, heap_options);
   check_heap_options(settings.heap_options);
   request.json_file = json_file;
-  for (const Suite& suite : all_suites) {
-    if (chosen_suites.empty() || std::count(chosen_suites.begin(), chosen_suites.end(), suite.name) > 0) {
-      request.suites.push_back(suite);
-    }
-  }
+  request.suites = suites_named(chosen_suites);
   return request;
 }
 

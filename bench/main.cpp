@@ -40,7 +40,12 @@ void run(const Request& request) {
   // Saved at every step: a bad path shows at once, and a late failure loses no figures.
   save_json(report, request.json_file);
   for (const Suite& suite : request.suites) {
-    suite.run(request.settings, report);
+    if (suite.needs_server() && request.settings.server_program.empty()) {
+      report.add_facts(std::string(suite.name) + "_skipped",
+                       {{"reason", "built without perdure serve; name one with --server-program"}});
+    } else {
+      suite.run(request.settings, report);
+    }
     save_json(report, request.json_file);
   }
   show_progress("done");

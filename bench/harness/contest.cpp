@@ -10,7 +10,7 @@ namespace {
 [[noreturn]] void serve_turns(System& system, Channel& parent) {
   for (;;) {
     TurnResult result = system.run(parent.receive<Turn>());
-    result.drain_seconds = wait_until_quiet();
+    result.drain_seconds += wait_until_quiet();
     parent.send(result);
   }
 }
@@ -58,9 +58,9 @@ std::string Contest::add(const std::string& name, const MakeSystem& make, std::u
   return description;
 }
 
-Results Contest::run(const Schedule& schedule) {
-  Results warm_up = no_results();
-  run_round(schedule, 0, warm_up);
+Results Contest::run(const Schedule& schedule, const Schedule& warm_up) {
+  Results discarded = no_results();
+  run_round(warm_up ? warm_up : schedule, 0, discarded);
   Results results = no_results();
   for (unsigned round = 0; run_round(schedule, round, results);) ++round;
   std::erase_if(results.series, [](const Series& series) { return series.turns.empty(); });

@@ -45,9 +45,10 @@ class Contest {
   /// Starts a system in a child process and loads it. Returns its description.
   std::string add(const std::string& name, const MakeSystem& make, std::uint64_t keys);
 
-  /// Runs rounds until all systems sit out. Round 0 is run twice, and its first run discarded as a warm-up.
+  /// Runs rounds until all systems sit out. Round 0 of `warm_up`, or else of `schedule`, comes first and is
+  /// discarded.
   /// Within a round all get the same seed, and each starts only when the one before has gone quiet.
-  Results run(const Schedule& schedule);
+  Results run(const Schedule& schedule, const Schedule& warm_up = {});
 
  private:
   struct Contestant {

@@ -8,6 +8,15 @@
 
 namespace perdure::bench {
 
+/// How requests reach a server.
+struct Traffic {
+  unsigned connections = 1;
+  /// Each connection sends this many at once, and then waits for their replies.
+  unsigned depth = 1;
+  /// Unless 0, requests leave at this rate instead, whether replies come or not.
+  double requests_per_s = 0;
+};
+
 /// One timed stretch of work.
 struct Turn {
   Workload workload = ycsb_a;
@@ -21,6 +30,7 @@ struct Turn {
   bool sync_each_write = false;
   /// Give each round its own, or updates store the values that are already there.
   std::uint64_t seed = 0;
+  Traffic traffic = {};
 };
 
 /// Asked every few milliseconds once `Turn::seconds` have passed. Returns true to end the turn.
@@ -38,14 +48,26 @@ struct HeapFigures {
   std::uint64_t peak_memory_bytes = 0;
 };
 
+/// What only a server's turn reports.
+struct ServerFigures {
+  /// Of all its threads, until it had gone quiet.
+  double cpu_seconds = 0;
+  double generator_cpu_seconds = 0;
+  // These are 0 unless the traffic has a rate.
+  double latency_median_ms = 0;
+  double latency_p99_ms = 0;
+  double latency_p999_ms = 0;
+};
+
 struct TurnResult {
   std::uint64_t operations = 0;
   std::uint64_t writes = 0;
-  /// Until the turn's writes were durable.
+  /// Until the turn's writes were durable, or a server's last reply had come.
   double seconds = 0;
   /// How much longer the system's background work went on.
   double drain_seconds = 0;
   HeapFigures heap;
+  ServerFigures server;
 
   [[nodiscard]] double rate() const { return static_cast<double>(operations) / seconds; }
 };

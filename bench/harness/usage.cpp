@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 #include "harness/clock.hpp"
 #include "harness/machine.hpp"
@@ -11,7 +12,11 @@
 namespace perdure::bench {
 namespace {
 
-std::uint64_t number_in(const char* file, const char* field) {
+std::string proc_path(pid_t process, const char* name) {
+  return "/proc/" + std::to_string(process) + "/" + name;
+}
+
+std::uint64_t number_in(const std::string& file, const char* field) {
   const std::string text = read_field(file, field);
   if (text.empty()) throw std::runtime_error(std::string("this kernel has no ") + field + " in " + file);
   return std::stoull(text);
@@ -23,13 +28,9 @@ double cpu_seconds(clockid_t clock) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
 }
 
-double other_threads_cpu_seconds() {
-  return cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
-}
-
 /// A thread inside a long `fdatasync` shows in no counter, only in its state.
-bool any_thread_waits_for_disk() {
-  for (const auto& task : std::filesystem::directory_iterator("/proc/self/task")) {
+bool any_thread_waits_for_disk(pid_t process) {
+  for (const auto& task : std::filesystem::directory_iterator(proc_path(process, "task"))) {
     if (read_field(task.path() / "status", "State").starts_with('D')) return true;
   }
   return false;
@@ -37,25 +38,37 @@ bool any_thread_waits_for_disk() {
 
 }  // namespace
 
-std::uint64_t anonymous_memory_bytes() {
-  return (number_in("/proc/self/status", "RssAnon") + number_in("/proc/self/status", "RssShmem")) * 1024;
+std::uint64_t anonymous_memory_bytes(pid_t process) {
+  const std::string status = proc_path(process, "status");
+  return (number_in(status, "RssAnon") + number_in(status, "RssShmem")) * 1024;
 }
 
-WrittenBytes written_bytes() {
-  return {number_in("/proc/self/io", "wchar"), number_in("/proc/self/io", "write_bytes")};
+double other_threads_cpu_seconds(pid_t process) {
+  if (process == getpid())
+    return cpu_seconds(CLOCK_PROCESS_CPUTIME_ID) - cpu_seconds(CLOCK_THREAD_CPUTIME_ID);
+  clockid_t clock = 0;
+  if (const int error = clock_getcpuclockid(process, &clock); error != 0) {
+    throw std::system_error(error, std::generic_category(), "cannot read a process's CPU time");
+  }
+  return cpu_seconds(clock);
 }
 
-double wait_until_quiet() {
+WrittenBytes written_bytes(pid_t process) {
+  const std::string io = proc_path(process, "io");
+  return {number_in(io, "wchar"), number_in(io, "write_bytes")};
+}
+
+double wait_until_quiet(pid_t process) {
   constexpr double window_seconds = 0.01;
   constexpr double quiet_cpu_share = 0.1;
   constexpr double patience_seconds = 300;
   const Stopwatch watch;
   for (double busy_seconds = 0; busy_seconds < patience_seconds; busy_seconds = watch.seconds()) {
-    const double cpu_before = other_threads_cpu_seconds();
-    const WrittenBytes written_before = written_bytes();
+    const double cpu_before = other_threads_cpu_seconds(process);
+    const WrittenBytes written_before = written_bytes(process);
     sleep_seconds(window_seconds);
-    if (!any_thread_waits_for_disk() && written_bytes() == written_before &&
-        other_threads_cpu_seconds() - cpu_before < quiet_cpu_share * window_seconds) {
+    if (!any_thread_waits_for_disk(process) && written_bytes(process) == written_before &&
+        other_threads_cpu_seconds(process) - cpu_before < quiet_cpu_share * window_seconds) {
       return busy_seconds;
     }
   }

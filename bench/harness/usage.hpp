@@ -1,13 +1,19 @@
 #pragma once
 
-// What the calling process uses, as the kernel counts it.
+// What a process uses, as the kernel counts it. Unless one is named, that is the calling process.
+
+#include <sys/types.h>
+#include <unistd.h>
 
 #include <cstdint>
 
 namespace perdure::bench {
 
 /// Resident memory, without the page cache.
-std::uint64_t anonymous_memory_bytes();
+std::uint64_t anonymous_memory_bytes(pid_t process = getpid());
+
+/// User and system time of all threads, without the calling one.
+double other_threads_cpu_seconds(pid_t process = getpid());
 
 struct WrittenBytes {
   /// Handed to `write` and its kin.
@@ -18,10 +24,10 @@ struct WrittenBytes {
   bool operator==(const WrittenBytes&) const = default;
 };
 
-WrittenBytes written_bytes();
+WrittenBytes written_bytes(pid_t process = getpid());
 
 /// Waits until the process's other threads neither compute, write nor wait for the disk. Returns for how
 /// many seconds they were still busy. Throws if they go on for minutes.
-double wait_until_quiet();
+double wait_until_quiet(pid_t process = getpid());
 
 }  // namespace perdure::bench

@@ -25,6 +25,7 @@ Settings Settings::quick() {
   settings.keys = 20'000;
   settings.scale_keys = 200'000;
   settings.recovery_heap_bytes = std::uint64_t{8} << 20;
+  settings.server_keys = 10'000;
   settings.time_scale = 0.005;
   settings.rounds = 1;
   return settings;
@@ -52,6 +53,18 @@ std::vector<unsigned> Settings::threads_or(const std::vector<unsigned>& usual) c
   return threads.empty() ? usual : threads;
 }
 
+std::vector<unsigned> Settings::chosen_write_percents() const {
+  return write_percents.empty() ? std::vector{5U, 50U, 95U} : write_percents;
+}
+
+std::vector<unsigned> Settings::depths_or(const std::vector<unsigned>& usual) const {
+  return depths.empty() ? usual : depths;
+}
+
+std::vector<unsigned> Settings::value_bytes_or(const std::vector<unsigned>& usual) const {
+  return value_bytes.empty() ? usual : value_bytes;
+}
+
 Facts Settings::facts() const {
   return {
       {"directory", directory.string()},
@@ -59,12 +72,18 @@ Facts Settings::facts() const {
       {"keys", keys},
       {"scale_keys", scale_keys},
       {"recovery_heap_mib", recovery_heap_bytes >> 20},
+      {"server_keys", server_keys},
+      {"server_threads", std::uint64_t{server_threads}},
+      {"server_reads", plain_get ? "get" : "mg"},
       {"time_scale", time_scale},
       {"rounds", rounds ? Value(std::uint64_t{*rounds}) : Value()},
       {"systems", listed(systems)},
       {"workloads", listed(workloads)},
       {"distributions", listed(distributions)},
       {"threads", listed(threads)},
+      {"write_percents", listed(write_percents)},
+      {"depths", listed(depths)},
+      {"value_bytes", listed(value_bytes)},
   };
 }
 

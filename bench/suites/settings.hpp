@@ -20,6 +20,11 @@ struct Settings {
   std::uint64_t keys = 10'000'000;
   std::uint64_t scale_keys = 100'000'000;
   std::uint64_t recovery_heap_bytes = std::uint64_t{1} << 30;
+  std::uint64_t server_keys = 1'000'000;
+  /// The `perdure` command. Empty if there is none that can serve.
+  std::string server_program;
+  unsigned server_threads = 1;
+  bool plain_get = false;
   /// Multiplies every duration.
   double time_scale = 1;
   /// Replaces each suite's own number of rounds.
@@ -30,6 +35,9 @@ struct Settings {
   std::vector<std::string> workloads;
   std::vector<std::string> distributions;
   std::vector<unsigned> threads;
+  std::vector<unsigned> write_percents;
+  std::vector<unsigned> depths;
+  std::vector<unsigned> value_bytes;
 
   /// Tiny sizes, to check that everything runs.
   static Settings quick();
@@ -44,6 +52,9 @@ struct Settings {
   [[nodiscard]] bool includes(Workload workload) const;
   [[nodiscard]] std::vector<Distribution> chosen_distributions() const;
   [[nodiscard]] std::vector<unsigned> threads_or(const std::vector<unsigned>& usual) const;
+  [[nodiscard]] std::vector<unsigned> chosen_write_percents() const;
+  [[nodiscard]] std::vector<unsigned> depths_or(const std::vector<unsigned>& usual) const;
+  [[nodiscard]] std::vector<unsigned> value_bytes_or(const std::vector<unsigned>& usual) const;
 
   [[nodiscard]] Facts facts() const;
 };

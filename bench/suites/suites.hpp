@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <string_view>
 
 #include "harness/report.hpp"
 #include "suites/settings.hpp"
@@ -17,10 +18,17 @@ void run_watched(const Settings& settings, Report& report);
 void run_amplification(const Settings& settings, Report& report);
 void run_idle(const Settings& settings, Report& report);
 void run_scale(const Settings& settings, Report& report);
+void run_server_throughput(const Settings& settings, Report& report);
+void run_server_latency(const Settings& settings, Report& report);
+void run_server_sync(const Settings& settings, Report& report);
+void run_server_restart(const Settings& settings, Report& report);
+void run_server_memory(const Settings& settings, Report& report);
 
 struct Suite {
   const char* name;
   void (*run)(const Settings&, Report&);
+
+  [[nodiscard]] bool needs_server() const { return std::string_view(name).starts_with("server-"); }
 };
 
 inline constexpr std::array all_suites{
@@ -33,6 +41,11 @@ inline constexpr std::array all_suites{
     Suite{"amplification", run_amplification},
     Suite{"idle", run_idle},
     Suite{"scale", run_scale},
+    Suite{"server-throughput", run_server_throughput},
+    Suite{"server-latency", run_server_latency},
+    Suite{"server-sync", run_server_sync},
+    Suite{"server-restart", run_server_restart},
+    Suite{"server-memory", run_server_memory},
 };
 
 }  // namespace perdure::bench

@@ -60,7 +60,8 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
   EXPECT_EQ(tables.at("idle").at(0).at("stats_bytes"), 0);
   EXPECT_EQ(tables.at("scale").at(1).at("keys"), 200'000);
 
-  EXPECT_EQ(report.at("targets").size(), report.contains("watched_skipped") ? 25U : 26U);
+  const unsigned server_targets = report.contains("server-sync_skipped") ? 0 : 21;
+  EXPECT_EQ(report.at("targets").size(), server_targets + (report.contains("watched_skipped") ? 25 : 26));
   for (const json& target : report.at("targets")) {
     const json& figure = target.at("figure");
     EXPECT_TRUE(figure.is_number()) << target;
@@ -89,7 +90,8 @@ TEST_F(BenchProgram, FiltersSelectOneCell) {
 }
 
 TEST_F(BenchProgram, BadArgumentsAreNamedBeforeAnyWork) {
-  for (const std::string flag : {"--suite", "--system", "--options", "--keys", "--json"}) {
+  for (const std::string flag :
+       {"--suite", "--system", "--options", "--keys", "--json", "--writes", "--server-program"}) {
     const testing::ProcessResult result = run({flag, "no/such"});
     EXPECT_EQ(result.status, 2) << flag;
     EXPECT_THAT(result.err, HasSubstr("no/such"));

@@ -1,0 +1,58 @@
+#include "harness/program.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <system_error>
+
+#include "harness/machine.hpp"
+
+namespace perdure::bench {
+namespace {
+
+[[noreturn]] void become_program(char* const* arguments, int log, pid_t parent) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) _exit(1);  // It died too early to send the signal.
+  dup2(log, STDOUT_FILENO);
+  dup2(log, STDERR_FILENO);
+  execvp(arguments[0], arguments);
+  std::perror(arguments[0]);
+  _exit(127);
+}
+
+}  // namespace
+
+Program::Program(std::vector<std::string> arguments, const std::filesystem::path& log) {
+  std::vector<char*> pointers(arguments.size() + 1);
+  for (std::size_t index = 0; index < arguments.size(); ++index) pointers[index] = arguments[index].data();
+  const int log_file = open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+  if (log_file < 0) throw std::system_error(errno, std::generic_category(), "cannot write " + log.string());
+
+  const pid_t parent = getpid();
+  id_ = fork();
+  if (id_ == 0) become_program(pointers.data(), log_file, parent);
+  const int fork_error = errno;
+  close(log_file);
+  if (id_ < 0) throw std::system_error(fork_error, std::generic_category(), "cannot start " + arguments[0]);
+  setpgid(id_, id_);  // On both sides, so that the group exists whichever runs first.
+}
+
+Program::~Program() {
+  kill(-id_, SIGKILL);
+  while (waitpid(id_, nullptr, 0) < 0 && errno == EINTR) {
+  }
+}
+
+bool Program::has_ended() const {
+  const std::string state = read_field(fmt::format("/proc/{}/status", id_), "State");
+  return state.empty() || state.starts_with('Z');
+}
+
+}  // namespace perdure::bench
