@@ -1,0 +1,67 @@
+#include "server/protocol/session.hpp"
+
+#include <algorithm>
+
+#include "server/protocol/binary_packet.hpp"
+#include "server/protocol/binary_protocol.hpp"
+#include "server/protocol/text_protocol.hpp"
+#include "server/protocol/turn.hpp"
+
+namespace perdure::server {
+namespace {
+
+std::unique_ptr<protocol::Protocol> choose_protocol(Protocols allowed, char first_byte) {
+  const bool is_binary = allowed == Protocols::automatic
+                             ? static_cast<std::uint8_t>(first_byte) == protocol::request_magic
+                             : allowed == Protocols::binary;
+  if (is_binary) return std::make_unique<protocol::BinaryProtocol>();
+  return std::make_unique<protocol::TextProtocol>();
+}
+
+Step step_without_reply(std::size_t consumed_bytes, Step::Next next) {
+  return {.consumed_bytes = consumed_bytes, .next = next, .refusal = {.form = Refusal::Form::silent}};
+}
+
+}  // namespace
+
+void write_refusal(const Refusal& refusal, std::string_view reason, std::string& output) {
+  switch (refusal.form) {
+    case Refusal::Form::silent:
+      return;
+    case Refusal::Form::text:
+    case Refusal::Form::breaking:
+      output.append("SERVER_ERROR ").append(reason).append("\r\n");
+      return;
+    case Refusal::Form::binary:
+      protocol::write_response(refusal.opcode, refusal.opaque,
+                               {.status = protocol::Status::internal_error, .value = reason}, output);
+      return;
+  }
+}
+
+Session::Session(Context& context) : context_(context) {}
+
+Session::~Session() = default;
+
+Step Session::step(std::string_view input, std::string& output) {
+  if (unwanted_bytes_ != 0) {
+    const std::size_t dropped_bytes = std::min<std::uint64_t>(unwanted_bytes_, input.size());
+    unwanted_bytes_ -= dropped_bytes;
+    return step_without_reply(dropped_bytes,
+                              unwanted_bytes_ == 0 ? Step::Next::go_on : Step::Next::need_input);
+  }
+  if (input.size() < awaited_bytes_) return step_without_reply(0, Step::Next::need_input);
+  if (!protocol_) {
+    if (input.empty()) return step_without_reply(0, Step::Next::need_input);
+    protocol_ = choose_protocol(context_.host.settings().protocols, input.front());
+  }
+
+  protocol::Turn turn{.context = context_, .input = input, .output = output};
+  protocol_->serve(turn);
+  const std::size_t consumed_bytes = std::min<std::uint64_t>(turn.request_bytes, input.size());
+  unwanted_bytes_ = turn.request_bytes - consumed_bytes;
+  awaited_bytes_ = turn.awaited_bytes;
+  return {.consumed_bytes = consumed_bytes, .next = turn.next, .refusal = turn.refusal};
+}
+
+}  // namespace perdure::server
