@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <memory>
 #include <new>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -88,6 +89,10 @@ class PERDURE_API Heap {
 
   /// Opens a section. Throws once a write to the disk has failed.
   Section write();
+
+  /// As `write`, for a thread that must not wait for the disk, such as an event loop's. Gives nothing if
+  /// writers are being held back, or a checkpoint's pause goes on for more than a millisecond.
+  std::optional<Section> try_write();
 
   /// Returns when all that happened before the call is durable. Concurrent callers share one flush. It
   /// waits for open sections to end, so do not hold a lock that one of them needs.

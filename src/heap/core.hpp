@@ -84,6 +84,13 @@ class HeapCore {
     gate_.enter(thread);
   }
 
+  bool try_enter_section(ThreadState& thread) noexcept {
+    if (explores_crashes_) [[unlikely]] {
+      offer_checkpoint(thread);
+    }
+    return gate_.try_enter(thread);
+  }
+
   void sync();
   void compact(Progress progress);
   void backup(const std::filesystem::path& destination, Progress progress);

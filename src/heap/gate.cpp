@@ -11,6 +11,7 @@ using std::chrono::microseconds;
 
 constexpr microseconds first_patience{1000};
 constexpr microseconds least_patience_growth{50};
+constexpr microseconds brief_pause{1000};
 /// Most pauses are shorter than a sleep and a wake-up would be.
 constexpr microseconds spin_before_sleep{20};
 
@@ -37,12 +38,32 @@ void Gate::enter_slowly(ThreadState& thread) noexcept {
   }
 }
 
-void Gate::wait_until_open() noexcept {
+bool Gate::try_enter_slowly(ThreadState& thread) noexcept {
+  if (is_closed_.load() != 0) {
+    withdraw(thread);
+    ++waiters_;
+    wait_until_open(Clock::now() + brief_pause);
+    announce(thread);
+    const bool is_in = is_closed_.load() == 0;
+    --waiters_;
+    if (!is_in) {
+      leave(thread);
+      return false;
+    }
+  }
+  if (!is_throttled()) return true;
+  leave(thread);
+  return false;
+}
+
+void Gate::wait_until_open(std::optional<Clock::time_point> deadline) noexcept {
   const Clock::time_point spin_end = Clock::now() + spin_before_sleep;
   while (is_closed_.load() != 0) {
-    if (Clock::now() < spin_end) continue;
+    const Clock::time_point now = Clock::now();
+    if (now < spin_end) continue;
+    if (deadline && now >= *deadline) return;
     ++sleepers_;
-    futex_wait(&is_closed_, 1);
+    futex_wait(&is_closed_, 1, deadline ? std::optional(*deadline - now) : std::nullopt);
     --sleepers_;
   }
 }

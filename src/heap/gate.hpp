@@ -13,6 +13,7 @@
 
 #include <atomic>
 #include <cstdint>
+#include <optional>
 
 #include "base/threads.hpp"
 #include "heap/thread_state.hpp"
@@ -30,6 +31,14 @@ class Gate {
     if (is_closed_.load() != 0 || count % throttle_check_interval == 1) [[unlikely]] {
       enter_slowly(thread);
     }
+  }
+
+  /// As `enter`, but gives up under back-pressure, and on a pause that is not brief.
+  bool try_enter(ThreadState& thread) noexcept {
+    if (thread.section_depth++ != 0) return true;
+    announce(thread);
+    const bool is_clear = is_closed_.load() == 0 && throttle_deadline_.load() == Clock::time_point::max();
+    return is_clear || try_enter_slowly(thread);
   }
 
   /// Enters beside a section that is open, and that stays open until this returns.
@@ -77,7 +86,8 @@ class Gate {
   }
 
   void enter_slowly(ThreadState& thread) noexcept;
-  void wait_until_open() noexcept;
+  bool try_enter_slowly(ThreadState& thread) noexcept;
+  void wait_until_open(std::optional<Clock::time_point> deadline = {}) noexcept;
   void wait_while_throttled() noexcept;
   [[nodiscard]] bool is_throttled() const noexcept;
   void let_waiters_in() const;

@@ -67,6 +67,10 @@ HeapCore& Heap::core() const {
 }
 
 Section Heap::write() { return Section(&detail::begin_section(core())); }
+std::optional<Section> Heap::try_write() {
+  detail::ThreadState* const thread = detail::try_begin_section(core());
+  return thread == nullptr ? std::nullopt : std::optional(Section(thread));
+}
 void Heap::sync() { core().sync(); }
 Stats Heap::stats() const { return core().stats(); }
 bool Heap::contains(const void* address) const { return core().region().contains(address); }

@@ -19,6 +19,16 @@ ThreadState& begin_section(HeapCore& core) {
   return thread;
 }
 
+ThreadState* try_begin_section(HeapCore& core) {
+  core.require_writable();
+  ThreadState& thread = core.threads().mine();
+  std::vector<ThreadState*>& sections = open_sections();
+  sections.push_back(&thread);
+  if (core.try_enter_section(thread)) return &thread;
+  sections.pop_back();
+  return nullptr;
+}
+
 ThreadState& join_section(const ThreadState* host) {
   HeapCore* const core = host == nullptr ? nullptr : host->core.load();
   if (core == nullptr || host->section_count.load() % 2 == 0) {

@@ -8,6 +8,8 @@
 namespace perdure::detail {
 
 ThreadState& begin_section(HeapCore& core);
+/// Null if it would have to wait for the disk.
+ThreadState* try_begin_section(HeapCore& core);
 ThreadState& join_section(const ThreadState* host);
 void end_section(ThreadState& thread) noexcept;
 
