@@ -4,6 +4,7 @@
 
 #include <perdure/allocator.hpp>
 #include <perdure/error.hpp>
+#include <perdure/hash_map.hpp>
 #include <perdure/heap.hpp>
 #include <perdure/map.hpp>
 #include <perdure/mutex.hpp>

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "base/error.hpp"
+#include "containers/limits.hpp"
 #include "containers/masstree/scan.hpp"
 #include "containers/masstree/walk.hpp"
 #include "containers/masstree/write.hpp"
@@ -28,12 +29,6 @@ using masstree::Tree;
   return {core, loaded};
 }
 
-void check_size(const Tree& tree, std::string_view what, std::size_t size_bytes, std::size_t limit_bytes) {
-  if (size_bytes <= limit_bytes) return;
-  fail(ErrorCode::invalid_argument, "{}: a {} of {} bytes is too long: the limit is {}", tree.core().path(),
-       what, size_bytes, format_size(limit_bytes));
-}
-
 Outcome write_pinned(const Tree& tree, detail::ThreadState& thread, std::string_view key,
                      const masstree::Value* expected, masstree::Value desired) {
   const Reclaimer::Pin pin(tree.core().reclaimer(), thread);
@@ -43,8 +38,8 @@ Outcome write_pinned(const Tree& tree, detail::ThreadState& thread, std::string_
 Outcome write(const Tree& tree, std::string_view key, const masstree::Value* expected,
               masstree::Value desired) {
   if (desired) {
-    check_size(tree, "key", key.size(), Map::max_key_bytes);
-    check_size(tree, "value", desired->size(), Map::max_value_bytes);
+    detail::check_size(tree.core(), "key", key.size(), Map::max_key_bytes);
+    detail::check_size(tree.core(), "value", desired->size(), Map::max_value_bytes);
   }
   Reclaimer& reclaimer = tree.core().reclaimer();
   const WriteScope scope(tree.core());

@@ -7,7 +7,7 @@
 
 namespace perdure::detail {
 
-enum class ContainerType : std::uint32_t { map = 1 };
+enum class ContainerType : std::uint32_t { map = 1, hash_map = 2 };
 
 /// The start of each container's first block. The list lets `verify` find containers that lie inside
 /// the program's own structures.

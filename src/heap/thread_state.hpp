@@ -34,6 +34,7 @@ struct alignas(line_bytes) ThreadState {
   std::uint32_t section_depth = 0;
   std::uint32_t pin_depth = 0;
   std::uint32_t index;
+  bool holds_hash_segment = false;
   track::DirtyList dirty;
 
   /// Null once the heap has closed.

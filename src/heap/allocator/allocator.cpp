@@ -129,6 +129,21 @@ Slab* Allocator::slab_of(Offset block) const {
       chunk, chunk_header(region_.base(), chunk).pages[block % chunk_bytes / slab_page_bytes].first_page);
 }
 
+Slab* Allocator::adopted_slab_of(ThreadState& thread, Offset block) {
+  if (Slab* const slab = slab_of(block)) return slab;
+  const std::lock_guard lock(mutex_);
+  pool_.adopt(thread, chunk_of(block));
+  return slab_of(block);
+}
+
+bool Allocator::is_in_sparse_slab(ThreadState& thread, Offset block) {
+  if (region_.superblock().entry(chunk_of(block)).role != ChunkRole::paged) return false;
+  const Slab* const slab = adopted_slab_of(thread, block);
+  // A cached slab is where moved blocks go.
+  return slab != nullptr && slab->state.load() == Slab::State::listed &&
+         slab->taken_count() < slab->capacity * 3 / 4;
+}
+
 void Allocator::refuse_free(Offset block) const {
   fail(ErrorCode::invalid_argument,
        "{}: cannot free {:#x}: it is not the start of an allocated block of this heap. Was it freed twice?",
@@ -146,12 +161,7 @@ void Allocator::try_deallocate(ThreadState& thread, Offset block) noexcept {
 std::uint64_t Allocator::retire(ThreadState& thread, Offset block) {
   if (block >= region_.superblock().chunk_count() * chunk_bytes) refuse_free(block);
   if (region_.superblock().entry(chunk_of(block)).role != ChunkRole::paged) return retire_huge(thread, block);
-  Slab* slab = slab_of(block);
-  if (slab == nullptr) {
-    const std::lock_guard lock(mutex_);
-    pool_.adopt(thread, chunk_of(block));
-    slab = slab_of(block);
-  }
+  Slab* const slab = adopted_slab_of(thread, block);
   if (slab == nullptr || slab->state.load(std::memory_order_relaxed) == Slab::State::unused)
     refuse_free(block);
   const std::uint32_t index = index_in(*slab, block);

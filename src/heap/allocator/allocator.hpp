@@ -50,6 +50,9 @@ class Allocator {
   std::uint64_t retire(ThreadState& thread, Offset block);
   void reuse(ThreadState& thread, Offset block) noexcept;
 
+  /// Whether moving this block elsewhere would help to empty its slab.
+  bool is_in_sparse_slab(ThreadState& thread, Offset block);
+
   /// Takes back the slabs of a thread that has ended.
   void release_cache(ThreadState& thread, SlabCache& cache) noexcept;
 
@@ -68,6 +71,7 @@ class Allocator {
   std::uint64_t retire_huge(ThreadState& thread, Offset block);
   void count_allocated(ThreadState& thread, std::uint64_t added_bytes) noexcept;
   [[nodiscard]] Slab* slab_of(Offset block) const;
+  Slab* adopted_slab_of(ThreadState& thread, Offset block);
 
   std::string heap_path_;
   Region& region_;

@@ -34,6 +34,12 @@ constexpr std::uint32_t class_bytes(std::uint32_t size_class) {
   return (size_class % 8 + 9) << (size_class / 8 + 3);
 }
 
+/// The size of the block that a request for this many bytes gets, unless its alignment needs more.
+constexpr std::uint64_t block_bytes_for(std::uint64_t size_bytes) {
+  if (size_bytes <= largest_class_bytes) return class_bytes(class_of(size_bytes));
+  return align_up(size_bytes, size_bytes <= largest_run_bytes ? slab_page_bytes : chunk_bytes);
+}
+
 /// The fewest pages that blocks of this size fill to within a sixteenth.
 constexpr std::uint32_t slab_pages_for(std::uint64_t size_bytes) {
   auto pages = static_cast<std::uint32_t>(divide_up(size_bytes, slab_page_bytes));

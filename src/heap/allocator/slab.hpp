@@ -44,6 +44,12 @@ struct alignas(line_bytes) Slab {
                        [](const auto& word) { return word.load() == 0; });
   }
 
+  [[nodiscard]] std::uint32_t taken_count() const {
+    std::uint32_t count = 0;
+    for (std::uint32_t word = 0; word < word_count(); ++word) count += std::popcount(taken[word].load());
+    return count;
+  }
+
   [[nodiscard]] bool has_room() const {
     for (std::uint32_t word = 0; word < word_count(); ++word) {
       if (free_bits(word) != 0) return true;

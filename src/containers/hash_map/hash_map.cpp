@@ -1,0 +1,217 @@
+#include <perdure/hash_map.hpp>
+
+#include <new>
+#include <utility>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/uuid.hpp"
+#include "containers/hash_map/editor.hpp"
+#include "containers/hash_map/resize.hpp"
+#include "containers/hash_map/walk.hpp"
+#include "heap/new_block.hpp"
+
+namespace perdure {
+namespace hash_map {
+namespace {
+
+/// Finds the heap before it reads the map, whose memory a forked child does not have.
+[[gnu::always_inline]] inline Table table_of(const ptr<Header>& header) {
+  detail::HeapCore& core = detail::heap_of(&header, "the hash map");
+  auto& loaded =
+      core.at<Header>(static_cast<Offset>(reinterpret_cast<std::byte*>(header.get()) - core.base()));
+  if (loaded.link.version != Header::layout_version) [[unlikely]] {
+    require_known_layout(loaded);
+  }
+  return {core, loaded, core.threads().mine()};
+}
+
+/// Returns false, without calling `change`, if it split the key's segment instead.
+template <class Change>
+bool try_edit(const Table& table, Hash hash, std::string_view key, Change& change) {
+  const LockedSegment segment(table, hash);
+  const Slot slot = table.find(*segment, hash, key);
+  if (!slot && segment->key_count >= split_at_keys && try_split(table, *segment)) return false;
+  Editor editor(table, *segment, Slot::tag_of(hash), key, slot);
+  change(editor.entry());
+  if (editor.has_erased()) merge_while_sparse(table, *segment);
+  return true;
+}
+
+template <class Change>
+void edit(const Table& table, std::string_view key, Change change) {
+  const Hash hash = hash_of(table.header(), key);
+  const detail::WriteScope scope(table.core());
+  while (!try_edit(table, hash, key, change)) continue;
+  table.core().reclaimer().collect(scope.thread);
+}
+
+/// Visits the keys of a locked segment whose hashes are `from` or higher. Returns the next segment's first.
+template <class Visit>
+Hash sweep(const Table& table, const Segment& segment, Hash from, Visit visit) {
+  table.prefetch_records(segment);
+  // A copy, since erasing moves slots.
+  for (const Segment::Slots slots = segment.slots; const Slot slot : slots) {
+    if (!slot) continue;
+    const Record& record = table.record(slot);
+    // A merge may have brought back keys that the sweep has seen.
+    if (from == segment.range.first || hash_of(table.header(), record.key()) >= from) visit(slot, record);
+  }
+  return segment.range.last() + 1;
+}
+
+}  // namespace
+}  // namespace hash_map
+
+using hash_map::LockedSegment;
+using hash_map::Table;
+
+HashMap::HashMap() {
+  detail::HeapCore* const core = detail::heap_near(this);
+  if (core == nullptr) {
+    fail(ErrorCode::misuse,
+         "a perdure::HashMap lives in a heap. Get one from heap.root<perdure::HashMap>(name)");
+  }
+  using hash_map::Header;
+  const detail::WriteScope scope(*core);
+  detail::NewBlock block(*core, scope.thread, detail::Space::container, sizeof(Header), alignof(Header));
+  auto* const header = new (block.data()) Header();
+  header->link.type = detail::ContainerType::hash_map;
+  header->link.version = Header::layout_version;
+  header->seed = random_word();
+  hash_map::initialise({*core, *header, scope.thread});
+  block.keep();
+  core->declare(scope.thread, header_);
+  header_ = header;
+}
+
+HashMap::~HashMap() {
+  try {
+    const Table table = hash_map::table_of(header_);
+    detail::HeapCore& core = table.core();
+    const detail::WriteScope scope(core);
+    const std::vector<detail::Offset> blocks = list_blocks(table);
+    const detail::Offset header = core.region().offset_of(&table.header());
+    core.containers().remove(scope.thread, header);
+    for (const detail::Offset block : blocks) core.allocator().deallocate(scope.thread, block);
+    core.allocator().deallocate(scope.thread, header);
+  } catch (const std::exception&) {
+    return;  // The heap is damaged or takes no changes, and its other calls say so. The blocks stay.
+  }
+}
+
+bool HashMap::put(std::string_view key, std::string_view value) {
+  bool is_new = false;
+  hash_map::edit(hash_map::table_of(header_), key, [&](Entry& entry) {
+    is_new = !entry.has_value();
+    entry.assign(value);
+  });
+  return is_new;
+}
+
+bool HashMap::erase(std::string_view key) {
+  bool has_existed = false;
+  hash_map::edit(hash_map::table_of(header_), key, [&](Entry& entry) {
+    has_existed = entry.has_value();
+    entry.erase();
+  });
+  return has_existed;
+}
+
+bool HashMap::compare_and_swap(std::string_view key, std::optional<std::string_view> expected,
+                               std::optional<std::string_view> desired) {
+  bool is_as_expected = false;
+  hash_map::edit(hash_map::table_of(header_), key, [&](Entry& entry) {
+    is_as_expected = entry.has_value() ? expected == entry.value() : !expected;
+    if (!is_as_expected) return;
+    if (desired) return entry.assign(*desired);
+    entry.erase();
+  });
+  return is_as_expected;
+}
+
+void HashMap::update(std::string_view key, detail::FunctionRef<void(Entry&)> change) {
+  hash_map::edit(hash_map::table_of(header_), key, change);
+}
+
+bool HashMap::read(std::string_view key, detail::FunctionRef<void(std::string_view)> look) const {
+  const Table table = hash_map::table_of(header_);
+  const hash_map::Hash hash = hash_of(table.header(), key);
+  const LockedSegment segment(table, hash);
+  const hash_map::Slot slot = table.find(*segment, hash, key);
+  if (slot) look(table.record(slot).value());
+  return static_cast<bool>(slot);
+}
+
+std::optional<std::string> HashMap::get(std::string_view key) const {
+  std::optional<std::string> copy;
+  read(key, [&](std::string_view value) { copy.emplace(value); });
+  return copy;
+}
+
+bool HashMap::contains(std::string_view key) const {
+  return read(key, [](std::string_view /*value*/) {});
+}
+
+std::uint64_t HashMap::read_some(std::uint64_t cursor,
+                                 detail::FunctionRef<void(std::string_view, std::string_view)> look) const {
+  const Table table = hash_map::table_of(header_);
+  const LockedSegment segment(table, cursor);
+  return hash_map::sweep(
+      table, *segment, cursor,
+      [&](hash_map::Slot /*slot*/, const hash_map::Record& record) { look(record.key(), record.value()); });
+}
+
+std::uint64_t HashMap::update_some(std::uint64_t cursor, detail::FunctionRef<void(Entry&)> change) {
+  const Table table = hash_map::table_of(header_);
+  const detail::WriteScope scope(table.core());
+  table.core().reclaimer().collect(scope.thread);
+  const LockedSegment segment(table, cursor);
+  const std::uint32_t keys_before = segment->key_count;
+  const std::uint64_t next =
+      hash_map::sweep(table, *segment, cursor, [&](hash_map::Slot slot, const hash_map::Record& record) {
+        change(hash_map::Editor(table, *segment, slot.tag(), record.key(), slot).entry());
+      });
+  if (segment->key_count < keys_before) merge_while_sparse(table, *segment);
+  return next;
+}
+
+void HashMap::for_each(Visitor visit) const {
+  // The visitor runs with no lock, on copies. Large values are fetched one at a time, to bound the memory.
+  constexpr std::size_t max_batched_value_bytes = 4 * kib;
+  std::vector<std::pair<std::string, std::optional<std::string>>> batch;
+  std::uint64_t cursor = 0;
+  do {
+    batch.clear();
+    cursor = read_some(cursor, [&](std::string_view key, std::string_view value) {
+      auto& copy = batch.emplace_back(key, std::nullopt).second;
+      if (value.size() <= max_batched_value_bytes) copy.emplace(value);
+    });
+    for (auto& [key, batched] : batch) {
+      const std::optional<std::string> value = batched ? std::move(batched) : get(key);
+      if (value && !visit(key, *value)) return;
+    }
+  } while (cursor != 0);
+}
+
+std::uint64_t HashMap::size() const { return hash_map::table_of(header_).header().size.sum(); }
+std::uint64_t HashMap::memory_bytes() const {
+  return hash_map::table_of(header_).header().memory_bytes.sum();
+}
+
+// NOLINTNEXTLINE(bugprone-exception-escape, performance-noexcept-swap): it checks its heaps
+void HashMap::swap(HashMap& other) {
+  const Table mine = hash_map::table_of(header_);
+  const Table theirs = hash_map::table_of(other.header_);
+  if (&mine.core() != &theirs.core()) {
+    fail(ErrorCode::invalid_argument, "cannot swap a hash map of {} with one of {}", mine.core().path(),
+         theirs.core().path());
+  }
+  const detail::WriteScope scope(mine.core());
+  mine.declare(header_);
+  mine.declare(other.header_);
+  header_ = &theirs.header();
+  other.header_ = &mine.header();
+}
+
+}  // namespace perdure
