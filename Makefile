@@ -13,9 +13,10 @@ configure = cmake -S . --log-level=WARNING $(if $(WERROR),-DPERDURE_WERROR=$(WER
 compile   = cmake --build $(1) --parallel $(JOBS)
 run_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
 
-everything = -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
+with_server = -DPERDURE_BUILD_SERVER=ON
+everything = $(with_server) -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
 with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
-sanitized  = $(with_clang) -DPERDURE_JOIN_UNITS=ON -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+sanitized  = $(with_clang) $(with_server) -DPERDURE_JOIN_UNITS=ON -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
 time_limit = --timeout 300
 
@@ -24,8 +25,8 @@ time_limit = --timeout 300
 .NOTPARALLEL:
 
 all: ## Build the libraries and the perdure command
-	$(need) core
-	$(configure) -B $(BUILD)
+	$(need) core server
+	$(configure) -B $(BUILD) $(with_server)
 	$(call compile,$(BUILD)) --target perdure_shared perdure_static perdure_cli
 
 demo: ## Watch a heap survive SIGKILL
@@ -52,14 +53,14 @@ test-long: test-folders ## Run all tests under sanitizers, then the long sweeps 
 	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD)/asan) --label-regex '^fuzz$$'
 
 test-folders:
-	$(need) core demo test bench sanitizers
+	$(need) core server demo test bench sanitizers
 	$(configure) -B $(BUILD) $(everything)
 	$(configure) -B $(BUILD)/asan $(sanitized) -DPERDURE_SANITIZE=address,undefined -DPERDURE_BUILD_FUZZERS=ON
 	$(configure) -B $(BUILD)/tsan $(sanitized) -DPERDURE_SANITIZE=thread
 
 bench: ## Measure Perdure beside its peers; takes BENCH_ARGS
-	$(need) core bench
-	$(configure) -B $(BUILD) -DPERDURE_BUILD_BENCH=ON
+	$(need) core server bench
+	$(configure) -B $(BUILD) $(with_server) -DPERDURE_BUILD_BENCH=ON
 	$(call compile,$(BUILD)) --target perdure_bench
 	$(BUILD)/perdure_bench $(BENCH_ARGS)
 
@@ -71,7 +72,7 @@ install: all ## Install under PREFIX, staged in DESTDIR if that is set
 # Its name matters: only under that one does clang's analyzer look into the files that a unit includes.
 lint_folder = $(BUILD)/lint/UnifiedSources
 lint: ## Check all code with clang-format and clang-tidy
-	$(need) core test bench sanitizers lint
+	$(need) core server test bench sanitizers lint
 	$(configure) -B $(lint_folder) $(with_clang) $(everything) -DPERDURE_BUILD_FUZZERS=ON \
 	  -DPERDURE_JOIN_UNITS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	scripts/lint.sh check $(lint_folder)

@@ -20,6 +20,11 @@ if(PERDURE_BUILD_TOOLS)
   install(TARGETS perdure_cli)
 endif()
 
+if(PERDURE_BUILD_TOOLS AND PERDURE_BUILD_SERVER)
+  # systemd looks in /usr/lib and /usr/local/lib, whatever the library folder is.
+  install(FILES ${PROJECT_SOURCE_DIR}/packaging/perdure-serve.service DESTINATION lib/systemd/system)
+endif()
+
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/perdure)
 install(EXPORT perdure NAMESPACE perdure:: FILE perdure-targets.cmake DESTINATION ${package_dir})
 # Before 1.0, a minor release may change the API.

@@ -18,11 +18,16 @@ core        libfmt-dev          header   fmt/core.h              fmt
 core        libxxhash-dev       header   xxhash.h                xxHash
 core        libcli11-dev        header   CLI/CLI.hpp             CLI11
 core        nlohmann-json3-dev  header   nlohmann/json.hpp       nlohmann-json
+server      libuv1-dev          header   uv.h                    libuv
 demo        wamerican           file     /usr/share/dict/words   a word list
 test        libgtest-dev        header   gtest/gtest.h           GoogleTest
 test        libgmock-dev        header   gmock/gmock.h           GoogleMock
 test        librapidcheck-dev   header   rapidcheck.h            RapidCheck
 test        pkgconf             command  pkg-config              pkg-config
+test        libmemcached-tools  command  memccapable             libmemcached's protocol checker
+test        python3-pymemcache  system   pymemcache              pymemcache, for /usr/bin/python3
+test,bench  memcached           command  memcached               memcached 1.6
+bench       redis-server        command  redis-server            Redis
 bench       libabsl-dev         header   absl/container/btree_map.h  Abseil
 bench       liblmdb-dev         header   lmdb.h                  LMDB
 bench       librocksdb-dev      header   rocksdb/db.h            RocksDB
@@ -39,6 +44,7 @@ is_present() {
     command) command -v "$2" ;;
     file) test -r "$2" ;;
     module) python3 -c "import $2" ;;
+    system) /usr/bin/python3 -c "import $2" ;;
     header)
       # shellcheck disable=SC2086 # Each variable may hold several words.
       printf '#if !__has_include(<%s>)\n#error\n#endif\n' "$2" |

@@ -63,6 +63,18 @@ std::string lower_case(std::string_view text) {
   return lowered;
 }
 
+std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
+  const char* const end = text.data() + text.size();
+  double amount = 0;
+  const auto parsed = std::from_chars(text.data(), end, amount, std::chars_format::fixed);
+  const auto unit = std::ranges::find(units, trim(std::string_view(parsed.ptr, end)), &Unit::suffix);
+  if (parsed.ec != std::errc() || unit == units.end()) return std::nullopt;
+  const double quantity = amount * static_cast<double>(unit->factor);
+  // Written so that NaN fails it too. A fraction that rounds to 0 would come to mean "the default".
+  if (!(quantity == 0 || (quantity >= 1 && quantity < 0x1p62))) return std::nullopt;
+  return static_cast<std::uint64_t>(quantity);
+}
+
 /// One `key=value` pair, and the ways to read its value.
 class Setting {
  public:
@@ -111,15 +123,9 @@ class Setting {
 
  private:
   [[nodiscard]] std::uint64_t as_quantity(std::span<const Unit> units, std::string_view expected) const {
-    const char* const end = value_.data() + value_.size();
-    double amount = 0;
-    const auto parsed = std::from_chars(value_.data(), end, amount, std::chars_format::fixed);
-    const auto unit = std::ranges::find(units, trim(std::string_view(parsed.ptr, end)), &Unit::suffix);
-    if (parsed.ec != std::errc() || unit == units.end()) refuse(expected);
-    const double quantity = amount * static_cast<double>(unit->factor);
-    // Written so that NaN fails it too. A fraction that rounds to 0 would come to mean "the default".
-    if (!(quantity == 0 || (quantity >= 1 && quantity < 0x1p62))) refuse(expected);
-    return static_cast<std::uint64_t>(quantity);
+    const std::optional<std::uint64_t> quantity = parse_quantity(value_, units);
+    if (!quantity) refuse(expected);
+    return *quantity;
   }
 
   [[noreturn]] void refuse(std::string_view expected) const {
@@ -206,6 +212,10 @@ void validate(const Options& options) {
   require(!is_volatile || !options.readonly, "readonly has nothing to read with durability=none");
   require(!is_volatile || !options.verify_writes,
           "verify_writes needs the tracking that durability=none stops");
+}
+
+std::optional<std::uint64_t> parse_size(std::string_view text) {
+  return parse_quantity(lower_case(trim(text)), size_units);
 }
 
 std::string_view name_of(Options::Engine engine) { return engines.at(static_cast<std::size_t>(engine)); }

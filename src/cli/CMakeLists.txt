@@ -5,8 +5,14 @@ find_package(nlohmann_json REQUIRED)
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 add_executable(perdure_cli ${sources})
 set_target_properties(perdure_cli PROPERTIES OUTPUT_NAME perdure)
-target_link_libraries(perdure_cli PRIVATE perdure_internal perdure_crashtest CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(perdure_cli PRIVATE
+  perdure_internal perdure_crashtest perdure_server_cache CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # The one unit that includes CLI11 runs once, and compiles several times faster unoptimised.
 set_source_files_properties(support/command_line.cpp PROPERTIES
   COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS PERDURE_VERSION="${PROJECT_VERSION}")
+
+if(PERDURE_BUILD_SERVER)
+  target_link_libraries(perdure_cli PRIVATE perdure_server)
+  target_compile_definitions(perdure_cli PRIVATE PERDURE_HAS_SERVER)
+endif()

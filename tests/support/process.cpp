@@ -128,6 +128,14 @@ void Process::send_signal(int number) const {
   if (id_ > 0) ::kill(id_, number);
 }
 
+std::string Process::err() const { return content_of(err_); }
+
+bool Process::has_exited() const {
+  siginfo_t exited{};
+  return id_ < 0 || ::waitid(P_PID, static_cast<id_t>(id_), &exited, WEXITED | WNOHANG | WNOWAIT) != 0 ||
+         exited.si_pid != 0;
+}
+
 ProcessResult Process::wait() {
   if (id_ < 0) fail_with_errno("wait", ECHILD);
   input_ = Descriptor();

@@ -47,6 +47,10 @@ class Process {
   void send(std::string_view input);
   void send_signal(int number) const;
 
+  /// What it has written to standard error so far.
+  [[nodiscard]] std::string err() const;
+  [[nodiscard]] bool has_exited() const;
+
   /// Ends standard input and waits for the program to exit. Call it once.
   ProcessResult wait();
 

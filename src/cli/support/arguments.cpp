@@ -58,6 +58,13 @@ Argument& Arguments::option(std::string_view name, std::string_view placeholder,
   return add(Kind::option, name, placeholder, help, store_number(into, name));
 }
 
+void Arguments::option(std::string_view name, std::string_view placeholder, std::vector<std::string>& into,
+                       std::string_view help) {
+  add(Kind::option, name, placeholder, help, [&into](const std::string& text) {
+    into.push_back(text);
+  }).repeats = true;
+}
+
 void Arguments::flag(std::string_view name, bool& into, std::string_view help) {
   add(Kind::flag, name, "", help, [&into](const std::string& /*text*/) { into = true; });
 }

@@ -13,7 +13,7 @@ struct Argument {
   enum class Kind { positional, option, flag };
 
   Kind kind = Kind::option;
-  /// `HEAP` for a positional argument, else `--name`.
+  /// `HEAP` for a positional argument, else `--name`, or `-n,--name`.
   std::string name;
   /// What the help calls an option's value.
   std::string placeholder;
@@ -21,6 +21,8 @@ struct Argument {
   /// Called with the value if the argument is given. Throws `Error` if it is bad.
   std::function<void(const std::string&)> store;
   bool required = false;
+  /// Whether an option may be given several times. `store` then gets each value.
+  bool repeats = false;
 };
 
 /// A command's arguments as plain data, so that only one file has to compile the parser.
@@ -41,6 +43,10 @@ class Arguments {
                    std::string_view help);
   Argument& option(std::string_view name, std::string_view placeholder, std::optional<std::uint64_t>& into,
                    std::string_view help);
+
+  /// One that may be given several times.
+  void option(std::string_view name, std::string_view placeholder, std::vector<std::string>& into,
+              std::string_view help);
 
   void flag(std::string_view name, bool& into, std::string_view help);
 

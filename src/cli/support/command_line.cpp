@@ -40,12 +40,14 @@ void add_to(CLI::App& parser, const Argument& argument) {
     return;
   }
   const CLI::callback_t store = [&argument](const CLI::results_t& values) {
-    argument.store(values.front());
+    for (const std::string& value : values) argument.store(value);
     return true;
   };
   parser.add_option(argument.name, store, argument.help)
       ->type_name(argument.placeholder)
-      ->required(argument.required);
+      ->required(argument.required)
+      ->multi_option_policy(argument.repeats ? CLI::MultiOptionPolicy::TakeAll
+                                             : CLI::MultiOptionPolicy::Throw);
 }
 
 /// CLI11 takes its words last first, and would give `--prefix=` the next word and not an empty value.
@@ -55,7 +57,8 @@ std::vector<std::string> in_parsers_form(Words words, const Arguments& arguments
   for (const std::string& word : words) {
     options_ended = options_ended || word == "--";
     const auto is_left_empty = [&](const Argument& argument) {
-      return argument.kind == Argument::Kind::option && word == argument.name + "=";
+      return argument.kind == Argument::Kind::option &&
+             word == argument.name.substr(argument.name.find(',') + 1) + "=";
     };
     if (!options_ended && std::ranges::any_of(arguments.all(), is_left_empty)) {
       result.insert(result.end(), {word.substr(0, word.size() - 1), ""});

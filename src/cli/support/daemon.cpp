@@ -1,0 +1,43 @@
+#include "cli/support/daemon.hpp"
+
+#include <grp.h>
+#include <pwd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+
+#include "base/error.hpp"
+
+namespace perdure::cli {
+
+std::uint64_t allow_open_files(std::uint64_t count) {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  if (limit.rlim_cur >= count) return limit.rlim_cur;
+  for (const rlim_t most : {std::max<rlim_t>(count, limit.rlim_max), limit.rlim_max}) {
+    const rlimit raised = {std::min<rlim_t>(count, most), most};
+    if (::setrlimit(RLIMIT_NOFILE, &raised) == 0) return raised.rlim_cur;
+  }
+  return limit.rlim_cur;
+}
+
+void become_user(const std::string& name) {
+  if (::geteuid() != 0) return;
+  const passwd* const user = ::getpwnam(name.c_str());
+  if (user == nullptr) fail(ErrorCode::invalid_argument, "there is no user '{}'", name);
+  const uid_t user_id = user->pw_uid;
+  const gid_t group_id = user->pw_gid;
+  if (::initgroups(name.c_str(), group_id) != 0 || ::setgid(group_id) != 0 || ::setuid(user_id) != 0) {
+    fail(ErrorCode::io, "cannot become the user '{}': {}", name, describe_errno(errno));
+  }
+}
+
+void ignore_hangups() {
+  std::signal(SIGHUP, SIG_IGN);
+  std::signal(SIGPIPE, SIG_IGN);
+}
+
+}  // namespace perdure::cli

@@ -1,0 +1,19 @@
+#pragma once
+
+// What a process does for itself before it serves. Failures throw `Error`.
+
+#include <cstdint>
+#include <string>
+
+namespace perdure::cli {
+
+/// Raises the limit on open files to `count`, or as far as it may. Returns the limit.
+std::uint64_t allow_open_files(std::uint64_t count);
+
+/// Gives up root for this user and their groups. Does nothing for a process that is not root.
+void become_user(const std::string& name);
+
+/// A closed terminal or log pipe then no longer ends the process.
+void ignore_hangups();
+
+}  // namespace perdure::cli

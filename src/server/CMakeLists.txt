@@ -1,0 +1,13 @@
+# The memcached server. Only its outermost part, in this folder itself, needs libuv.
+foreach(part protocol cache)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${part}/*.cpp)
+  add_library(perdure_server_${part} STATIC ${sources})
+  target_link_libraries(perdure_server_${part} PUBLIC perdure_internal)
+endforeach()
+target_compile_definitions(perdure_server_protocol PRIVATE PERDURE_VERSION="${PROJECT_VERSION}")
+
+if(PERDURE_BUILD_SERVER)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(perdure_server STATIC ${sources})
+  target_link_libraries(perdure_server PUBLIC perdure_net perdure_server_cache perdure_server_protocol)
+endif()

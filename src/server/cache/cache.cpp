@@ -1,0 +1,83 @@
+#include "server/cache/cache.hpp"
+
+#include <ctime>
+#include <utility>
+
+#include "base/error.hpp"
+
+namespace perdure::server {
+namespace {
+
+constexpr std::uint64_t max_cas_per_request = 4;
+
+}  // namespace
+
+UnixTime wall_clock() { return static_cast<UnixTime>(std::time(nullptr)); }
+
+void require_room_for_an_item(std::uint64_t max_item_bytes, std::uint64_t limit_bytes) {
+  if (max_item_bytes <= limit_bytes) return;
+  fail(ErrorCode::invalid_argument, "the largest item (-I) of {} does not fit the memory limit (-m) of {}",
+       format_size(max_item_bytes), format_size(limit_bytes));
+}
+
+Cache::Cache(Heap& heap, std::string_view heap_path, const Settings& settings, CacheEnvironment environment)
+    : heap_(heap),
+      environment_(std::move(environment)),
+      ledger_(heap, heap_path, environment_.cas_range),
+      items_(heap.root<HashMap>(items_root)),
+      recency_(heap.stats().address),
+      evicts_(settings.evicts),
+      cas_margin_(max_cas_per_request * settings.threads) {
+  if (settings.durability == Durability::sync) tickets_.emplace();
+  choose_limit(settings, heap_path);
+  now();
+  try {
+    ledger_.reserve_cas();
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::disk_full && error.code() != ErrorCode::io) throw;
+    note_failure(error);
+  }
+}
+
+void Cache::choose_limit(const Settings& settings, std::string_view heap_path) {
+  const bool keeps_limit = settings.prefers_stored_limit && ledger_.limit_bytes() != 0;
+  const std::uint64_t limit_bytes = keeps_limit ? ledger_.limit_bytes() : settings.memory_limit_bytes;
+  if (const std::uint64_t max_size_bytes = heap_.stats().max_size_bytes; limit_bytes > max_size_bytes) {
+    fail(ErrorCode::invalid_argument,
+         "{}: the memory limit of {} is more than the heap's max_size of {}. Lower -m, or pass --options "
+         "max_size=SIZE",
+         heap_path, format_size(limit_bytes), format_size(max_size_bytes));
+  }
+  require_room_for_an_item(settings.max_item_bytes, limit_bytes);
+  ledger_.set_limit(limit_bytes);
+  if (excess_bytes() == 0) return;
+  log(format_text("the items take {}, more than the memory limit of {}. {}",
+                  format_size(items_.memory_bytes()), format_size(limit_bytes),
+                  evicts_ ? "The oldest will be evicted" : "New ones will be refused"));
+}
+
+bool Cache::take_due_expiry(UnixTime now) {
+  if (first_expiry_.load() > now) return false;
+  first_expiry_.store(UINT32_MAX);
+  return true;
+}
+
+bool Cache::take_growth(std::uint64_t size_bytes) {
+  if (growth_bytes_.load() < size_bytes) return false;
+  growth_bytes_.store(0);
+  return true;
+}
+
+void Cache::note_failure(const std::exception& failure) {
+  std::call_once(first_failure_, [&] {
+    const auto* const error = dynamic_cast<const Error*>(&failure);
+    const ErrorCode code = error == nullptr ? ErrorCode::io : error->code();
+    failure_reason_ = code == ErrorCode::disk_full ? "the disk is full"
+                      : code == ErrorCode::damaged ? "the heap is damaged"
+                                                   : "the disk has failed";
+    has_failed_.store(true, std::memory_order_release);
+    log(format_text("{}. Writes get SERVER_ERROR until the server is restarted", failure.what()));
+  });
+}
+
+}  // namespace perdure::server

@@ -1,0 +1,112 @@
+#include "server/cache/sweeper.hpp"
+
+#include <algorithm>
+
+namespace perdure::server {
+namespace {
+
+/// One visit evicts at most this share of a part. Less would be closer to LRU, and cost more visits.
+constexpr std::size_t keys_per_victim = 16;
+/// A visit frees this share of the limit ahead of need, so that the next stores need none.
+constexpr std::uint64_t limit_per_slack = 256;
+constexpr int max_fruitless_visits = 4;
+
+/// Less than the item's block, so that freeing a sum of these frees enough.
+std::uint64_t size_of(std::string_view key, std::string_view value) { return key.size() + value.size(); }
+
+}  // namespace
+
+std::uint64_t Sweeper::make_room(std::uint64_t wanted_bytes, std::string_view spared_key, UnixTime now) {
+  std::uint64_t freed_bytes = 0;
+  for (int fruitless = 0; freed_bytes < wanted_bytes && fruitless < max_fruitless_visits;) {
+    const std::uint64_t more_bytes = free_some(wanted_bytes - freed_bytes, spared_key, now);
+    fruitless = more_bytes == 0 ? fruitless + 1 : 0;
+    freed_bytes += more_bytes;
+  }
+  return freed_bytes;
+}
+
+std::uint64_t Sweeper::free_some(std::uint64_t wanted_bytes, std::string_view spared_key, UnixTime now) {
+  const std::uint64_t flushed_below = cache_.ledger().flushed_below();
+  const std::uint64_t cursor = cache_.eviction_cursor().load(std::memory_order_relaxed);
+  std::uint64_t dead_bytes = 0;
+  candidates_.clear();
+  const std::uint64_t next =
+      cache_.items().read_some(cursor, [&](std::string_view key, std::string_view value) {
+        const ItemHeader header = ItemHeader::of(value);
+        if (key == spared_key) return;
+        if (header.presence(now, flushed_below) != Presence::live) {
+          dead_bytes += size_of(key, value);
+        } else if (cache_.evicts()) {
+          candidates_.push_back({{cache_.recency().get(key, value), header.cas()}, size_of(key, value)});
+        }
+      });
+  cache_.eviction_cursor().store(next, std::memory_order_relaxed);
+  if (dead_bytes == 0 && candidates_.empty()) return 0;
+
+  // No item has a CAS value of 0, so the least rank evicts none.
+  const Rank cutoff = dead_bytes >= wanted_bytes ? Rank{} : choose_cutoff(wanted_bytes - dead_bytes);
+  std::uint64_t freed_bytes = 0;
+  cache_.items().update_some(cursor, [&](HashMap::Entry& entry) {
+    if (entry.key() == spared_key) return;
+    const ItemHeader header = ItemHeader::of(entry.value());
+    const std::uint64_t size_bytes = size_of(entry.key(), entry.value());
+    if (const Presence presence = header.presence(now, flushed_below); presence != Presence::live) {
+      reclaim(entry, presence, Counter::reclaimed);
+    } else if (const Use use = cache_.recency().get(entry.key(), entry.value());
+               Rank{use, header.cas()} <= cutoff) {
+      evict(entry, use);
+    }
+    if (!entry.has_value()) freed_bytes += size_bytes;
+  });
+  return freed_bytes;
+}
+
+Sweeper::Rank Sweeper::choose_cutoff(std::uint64_t wanted_bytes) {
+  const auto victims_end =
+      candidates_.begin() + static_cast<std::ptrdiff_t>(divide_up(candidates_.size(), keys_per_victim));
+  std::ranges::partial_sort(candidates_, victims_end, {}, &Candidate::rank);
+  wanted_bytes += cache_.ledger().limit_bytes() / limit_per_slack;
+  Rank cutoff;
+  std::uint64_t freed_bytes = 0;
+  for (auto victim = candidates_.begin(); victim != victims_end && freed_bytes < wanted_bytes; ++victim) {
+    cutoff = victim->rank;
+    freed_bytes += victim->size_bytes;
+  }
+  return cutoff;
+}
+
+std::uint64_t Sweeper::crawl(std::uint64_t cursor, UnixTime now) {
+  const std::uint64_t flushed_below = cache_.ledger().flushed_below();
+  return cache_.items().update_some(cursor, [&](HashMap::Entry& entry) {
+    counters_.add(Counter::crawler_items_checked);
+    const ItemHeader header = ItemHeader::of(entry.value());
+    const Presence presence = header.presence(now, flushed_below);
+    if (presence == Presence::live) return cache_.note_expiry(header.expires_at);
+    reclaim(entry, presence, Counter::crawler_reclaimed);
+  });
+}
+
+std::uint64_t Sweeper::repack(std::uint64_t cursor) {
+  return cache_.items().update_some(cursor, [&](HashMap::Entry& entry) {
+    const Use use = cache_.recency().get(entry.key(), entry.value());
+    if (entry.repack()) cache_.recency().set(entry.key(), entry.value(), use);
+  });
+}
+
+void Sweeper::reclaim(HashMap::Entry& entry, Presence presence, Counter counter) {
+  counters_.add(counter);
+  if (presence == Presence::expired && !cache_.recency().get(entry.key(), entry.value()).was_fetched()) {
+    counters_.add(Counter::expired_unfetched);
+  }
+  entry.erase();
+}
+
+void Sweeper::evict(HashMap::Entry& entry, Use use) {
+  counters_.add(Counter::evictions);
+  if (!use.was_fetched()) counters_.add(Counter::evicted_unfetched);
+  if (Tickets* const tickets = cache_.tickets()) tickets->note_change(entry.key());
+  entry.erase();
+}
+
+}  // namespace perdure::server

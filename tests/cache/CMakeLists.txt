@@ -1,0 +1,2 @@
+perdure_add_tests(cache)
+target_link_libraries(cache_test PRIVATE perdure_server_cache perdure_crashtest)

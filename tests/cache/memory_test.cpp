@@ -1,0 +1,200 @@
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <random>
+#include <thread>
+
+#include "cache/fixture.hpp"
+#include "support/errors.hpp"
+#include "support/temp_dir.hpp"
+
+namespace perdure::testing {
+namespace {
+
+using namespace server;
+
+CachePlan limited_to(std::uint64_t limit_bytes, bool evicts = true) {
+  CachePlan plan;
+  plan.settings.memory_limit_bytes = limit_bytes;
+  plan.settings.evicts = evicts;
+  return plan;
+}
+
+/// How many of the keys from `first` up to `end` it holds.
+int count_held(CacheUser& user, std::string_view prefix, int first, int end) {
+  int count = 0;
+  for (int number = first; number < end; ++number) count += user.peek(numbered(prefix, number)) ? 1 : 0;
+  return count;
+}
+
+class MemoryLimit : public ::testing::Test {
+ protected:
+  TempDir dir_;
+  std::filesystem::path path_ = dir_ / "heap";
+  std::string data_ = std::string(200, 'x');
+};
+
+TEST_F(MemoryLimit, HoldsAfterEveryStoreOfAnySize) {
+  OpenCache open(path_, limited_to(2 * mib));
+  std::mt19937 random(1);
+  for (int number = 0; number < 20'000; ++number) {
+    const std::string key = numbered("key", number);
+    const std::string data(number % 500 == 0 ? random() % (900 * kib) : random() % 300, 'x');
+    ASSERT_NE(open.user.set(key, data), 0U);
+    ASSERT_LE(open.user.store.usage().bytes, 2 * mib) << number;
+    ASSERT_EQ(open.user.get(key, Bump::no), data);
+  }
+  EXPECT_EQ(open.user.counters.get(Counter::evictions), 20'000 - open.user.store.usage().items);
+}
+
+TEST_F(MemoryLimit, HoldsForItemsWithoutData) {
+  OpenCache open(path_, limited_to(mib));
+  for (int number = 0; number < 40'000; ++number) open.user.set(numbered("key", number), "");
+  EXPECT_LE(open.user.store.usage().bytes, mib);
+  EXPECT_GE(open.user.store.usage().bytes, mib * 95 / 100);
+}
+
+TEST_F(MemoryLimit, OldestItemsGoFirst) {
+  OpenCache open(path_, limited_to(4 * mib));
+  constexpr int count = 50'000;
+  for (int number = 0; number < count; ++number) open.user.set(numbered("key", number), data_);
+  const auto held = static_cast<int>(open.user.store.usage().items);
+  EXPECT_GT(held, 15'000);
+  EXPECT_EQ(count_held(open.user, "key", count - held / 2, count), held / 2);
+  EXPECT_GT(count_held(open.user, "key", count - held, count), held * 9 / 10);
+}
+
+TEST_F(MemoryLimit, ItemsThatAreReadStay) {
+  OpenCache open(path_, limited_to(4 * mib));
+  for (int number = 0; number < 500; ++number) open.user.set(numbered("hot", number), data_);
+  for (int number = 0; number < 60'000; ++number) {
+    open.user.set(numbered("cold", number), data_);
+    ASSERT_TRUE(open.user.get(numbered("hot", number % 500))) << number;
+  }
+  EXPECT_GT(open.user.counters.get(Counter::evicted_unfetched), 40'000U);
+}
+
+TEST_F(MemoryLimit, ExpiredItemsGoBeforeOlderLiveOnes) {
+  OpenCache open(path_, limited_to(4 * mib));
+  for (int number = 0; number < 4000; ++number) open.user.set(numbered("old", number), data_);
+  for (int number = 0; number < 10'000; ++number)
+    open.user.set(numbered("brief", number), data_, start_time + 1);
+  open.time += 1;
+  for (int number = 0; number < 8000; ++number) open.user.set(numbered("new", number), data_);
+  EXPECT_EQ(count_held(open.user, "old", 0, 4000), 4000);
+  EXPECT_GT(open.user.counters.get(Counter::expired_unfetched), 0U);
+}
+
+TEST_F(MemoryLimit, ChangesThatTakeNoMemoryEvictNothing) {
+  OpenCache open(path_, limited_to(mib));
+  for (int number = 0; number < 6000; ++number) open.user.set(numbered("key", number), data_);
+  const std::uint64_t evictions = open.user.counters.get(Counter::evictions);
+  for (int round = 0; round < 1000; ++round) {
+    open.user.set(numbered("key", 5999), data_);
+    open.user.change("refused", 500 * kib, [](Slot& /*slot*/) {});
+  }
+  EXPECT_EQ(open.user.counters.get(Counter::evictions), evictions);
+}
+
+TEST_F(MemoryLimit, WithoutEvictionAFullCacheRefusesAndKeepsAll) {
+  OpenCache open(path_, limited_to(mib, false));
+  int count = 0;
+  while (count < 10'000 && open.user.set(numbered("key", count), data_) != 0) ++count;
+  EXPECT_THAT(count, ::testing::AllOf(::testing::Gt(3500), ::testing::Lt(5000)));
+  open.settle();
+  EXPECT_EQ(count_held(open.user, "key", 0, count), count);
+  EXPECT_NE(open.user.set(numbered("key", 0), data_), 0U) << "an overwrite needs no memory";
+  EXPECT_EQ(open.user.set(numbered("key", 0), std::string(50 * kib, 'y')), 0U);
+  EXPECT_EQ(open.user.get(numbered("key", 0)), data_);
+  open.user.flush();
+  EXPECT_NE(open.user.set("large", std::string(800 * kib, 'y')), 0U);
+}
+
+TEST_F(MemoryLimit, LoweredLimitIsReachedInTheBackground) {
+  OpenCache open(path_, limited_to(8 * mib));
+  for (int number = 0; number < 20'000; ++number) open.user.set(numbered("key", number), data_);
+  open.user.store.set_limit(mib);
+  open.user.set("one", data_);
+  EXPECT_GT(open.user.store.usage().bytes, 4 * mib) << "one request did all the work";
+  open.settle();
+  EXPECT_LE(open.user.store.usage().bytes, mib);
+  EXPECT_EQ(open.user.get("one"), data_);
+}
+
+TEST_F(MemoryLimit, StartWithoutALimitKeepsTheLastOne) {
+  OpenCache(path_, limited_to(100 * mib)).user.set("key", std::string(1500 * kib, 'x'));
+  CachePlan plan = limited_to(mib);
+  plan.settings.prefers_stored_limit = true;
+  EXPECT_EQ(OpenCache(path_, plan).user.store.usage().limit_bytes, 100 * mib);
+  EXPECT_THAT(OpenCache(path_, limited_to(mib)).log,
+              ::testing::ElementsAre(::testing::HasSubstr("more than the memory limit of 1 MiB")));
+}
+
+TEST_F(MemoryLimit, MoreThanTheHeapMayHaveIsRefused) {
+  CachePlan plan = limited_to(32 * mib);
+  plan.options = "max_size=16MiB";
+  EXPECT_THAT([&] { OpenCache open(path_, plan); }, fails_with(ErrorCode::invalid_argument, "max_size"));
+}
+
+TEST_F(MemoryLimit, FullHeapEvictsSoThatLaterStoresSucceed) {
+  CachePlan plan = limited_to(8 * mib);
+  plan.options = "epoch=manual,max_size=8MiB";
+  OpenCache open(path_, plan);
+  int stored = 0;
+  for (int number = 0; number < 50'000; ++number)
+    stored += open.user.set(numbered("key", number), data_) != 0 ? 1 : 0;
+  EXPECT_THAT(stored, ::testing::AllOf(::testing::Gt(45'000), ::testing::Lt(50'000)));
+}
+
+TEST_F(MemoryLimit, HeapStaysNearTheLimitWhenSizesShiftAroundItemsThatStay) {
+  constexpr std::uint64_t limit_bytes = 16 * mib;
+  CachePlan plan = limited_to(limit_bytes);
+  plan.options = "durability=none";
+  OpenCache open(path_, plan);
+  std::vector<std::string> kept;
+  for (const std::size_t size_bytes : {900, 1200, 1500, 1900, 2400, 2900}) {
+    const std::string data(size_bytes, 'x');
+    const std::string prefix = std::to_string(size_bytes);
+    for (std::uint64_t number = 0; number < limit_bytes / size_bytes; ++number) {
+      open.user.set(numbered(prefix, number), data);
+      // One in every slab is enough to pin it.
+      if (number % 12 == 0) kept.push_back(numbered(prefix, number));
+      if (number % 500 != 0) continue;
+      for (const std::string& key : kept) open.user.get(key);
+      open.settle();
+    }
+  }
+  EXPECT_LT(open.heap.stats().heap_bytes, 2 * limit_bytes);
+  for (const std::string& key : kept) ASSERT_TRUE(open.user.peek(key)) << key;
+}
+
+TEST_F(MemoryLimit, ThreadsThatEvictBesideTheUpkeepSeeOnlyWholeItems) {
+  CachePlan plan = limited_to(mib);
+  plan.options = "epoch=2ms";
+  {
+    OpenCache open(path_, plan);
+    Counters counters;
+    const UpkeepThread upkeep(open.cache, counters);
+    std::vector<std::jthread> threads;
+    for (unsigned seed = 0; seed < 3; ++seed) {
+      threads.emplace_back([&, seed] {
+        CacheUser user(open.cache);
+        std::mt19937 random(seed);
+        for (int round = 0; round < 8000; ++round) {
+          const std::uint32_t number = random() % 6000;
+          const auto letter = static_cast<char>('a' + number % 26);
+          if (random() % 4000 == 0) user.flush();
+          if (random() % 3 != 0) user.set(numbered("key", number), std::string(random() % 1500, letter));
+          EXPECT_EQ(user.get(numbered("key", number)).value_or("").find_first_not_of(letter),
+                    std::string::npos);
+        }
+      });
+    }
+    threads.clear();
+    EXPECT_LE(open.user.store.usage().bytes, mib + 16 * kib);
+  }
+  EXPECT_THAT(Heap::verify(path_).problems, ::testing::IsEmpty());
+}
+
+}  // namespace
+}  // namespace perdure::testing
