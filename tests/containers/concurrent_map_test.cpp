@@ -1,23 +1,10 @@
 #include <atomic>
-#include <functional>
-#include <thread>
 
 #include "containers/fixture.hpp"
+#include "containers/threads.hpp"
 
 namespace perdure::testing {
 namespace {
-
-void run_in_threads(unsigned count, const std::function<void(unsigned)>& work) {
-  std::vector<std::jthread> threads;
-  threads.reserve(count);
-  for (unsigned index = 0; index < count; ++index) threads.emplace_back(work, index);
-}
-
-/// A value that shows whether it is whole, and which key it belongs to.
-std::string value_for(std::string_view key, std::uint64_t size) {
-  std::string value(size, static_cast<char>(std::hash<std::string_view>{}(key) + size));
-  return value;
-}
 
 class ConcurrentMapTest : public MapTest {
  protected:
