@@ -18,6 +18,8 @@ everything = $(with_server) -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
 with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
 sanitized  = $(with_clang) $(with_server) -DPERDURE_JOIN_UNITS=ON -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
+concurrent = containers heap cache server
+concurrent_labels = $(subst $() ,|,$(concurrent))
 time_limit = --timeout 300
 
 .PHONY: all demo test test-long bench install lint format clean help test-folders
@@ -38,10 +40,10 @@ demo: ## Watch a heap survive SIGKILL
 test: test-folders ## Run all tests, then the concurrent ones under sanitizers, and the fuzzers briefly
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD)) $(time_limit)
-	$(call compile,$(BUILD)/asan) --target containers_test heap_test tests/fuzz/all
-	$(call run_tests,$(BUILD)/asan) $(time_limit) --label-regex '^(containers|heap|fuzz)$$'
-	$(call compile,$(BUILD)/tsan) --target containers_test heap_test
-	$(call run_tests,$(BUILD)/tsan) $(time_limit) --label-regex '^(containers|heap)$$'
+	$(call compile,$(BUILD)/asan) --target $(concurrent:=_test) tests/fuzz/all
+	$(call run_tests,$(BUILD)/asan) $(time_limit) --label-regex '^($(concurrent_labels)|fuzz)$$'
+	$(call compile,$(BUILD)/tsan) --target $(concurrent:=_test)
+	$(call run_tests,$(BUILD)/tsan) $(time_limit) --label-regex '^($(concurrent_labels))$$'
 
 test-long: test-folders ## Run all tests under sanitizers, then the long sweeps and long fuzzing
 	$(call compile,$(BUILD)/asan)
