@@ -233,6 +233,33 @@ PERDURE_API int pd_map_reverse_scan(const pd_map* map, const void* from, size_t 
 /* Sets `*count` to the number of keys. Exact when no change is under way. */
 PERDURE_API int pd_map_size(const pd_map* map, uint64_t* count);
 
+/* ---- Hash maps ----
+ *
+ * An unordered map: perdure::HashMap. A call with no comment does what its pd_map_ namesake does, with the
+ * same limits. Each call, also one that reads, briefly locks a small part of the map. */
+
+typedef struct pd_hash_map pd_hash_map;
+
+PERDURE_API pd_hash_map* pd_hash_map_open(pd_heap* heap, const char* name);
+PERDURE_API int pd_hash_map_destroy(pd_heap* heap, const char* name);
+PERDURE_API int pd_hash_map_put(pd_hash_map* map, const void* key, size_t key_bytes, const void* value,
+                                size_t value_bytes);
+PERDURE_API void* pd_hash_map_get(const pd_hash_map* map, const void* key, size_t key_bytes,
+                                  size_t* value_bytes);
+PERDURE_API int pd_hash_map_get_into(const pd_hash_map* map, const void* key, size_t key_bytes, void* buffer,
+                                     size_t buffer_bytes, size_t* value_bytes);
+PERDURE_API int pd_hash_map_del(pd_hash_map* map, const void* key, size_t key_bytes);
+PERDURE_API int pd_hash_map_compare_and_swap(pd_hash_map* map, const void* key, size_t key_bytes,
+                                             const void* expected, size_t expected_bytes, const void* desired,
+                                             size_t desired_bytes, int* swapped);
+PERDURE_API int pd_hash_map_size(const pd_hash_map* map, uint64_t* count);
+
+/* As pd_map_scan, but visits all the keys, in no particular order. */
+PERDURE_API int pd_hash_map_for_each(const pd_hash_map* map, pd_map_visitor visit, void* context);
+
+/* Sets `*size_bytes` to the heap memory that the keys, the values and the table take. */
+PERDURE_API int pd_hash_map_memory_bytes(const pd_hash_map* map, uint64_t* size_bytes);
+
 /* ---- Mutexes ---- */
 
 /* A mutex that can live in a heap: whoever held it at the last checkpoint, it is free after a restart, which
