@@ -1,8 +1,10 @@
+#include <optional>
 #include <string>
 
 #include "cli/commands.hpp"
 #include "cli/support/heap_arguments.hpp"
 #include "cli/support/map_arguments.hpp"
+#include "cli/support/output.hpp"
 
 namespace perdure::cli {
 namespace {
@@ -18,13 +20,13 @@ class Del final : public Command {
 
   Exit run() override {
     const std::string key = data_.key("KEY", key_);
-    bool existed = false;
+    std::optional<std::string> complaint;
     heap_.commit(Use::change, [&](Heap& heap) {
-      Map* const map = map_.find(heap);
-      existed = map != nullptr && map->erase(key);
+      const auto map = map_.find_to_change(heap, heap_.path());
+      if (map == nullptr || !map->erase(key)) complaint = map_.describe_missing(heap, key);
     });
-    if (existed) return Exit::success;
-    map_.report_missing(key);
+    if (!complaint) return Exit::success;
+    print_message(*complaint);
     return Exit::negative;
   }
 

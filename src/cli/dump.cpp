@@ -20,13 +20,13 @@ class Dump final : public Command {
 
   Exit run() override {
     Heap heap = heap_.open(Use::read);
-    const Map* const map = map_.find(heap);
+    const auto map = map_.find_to_read(heap, heap_.path());
     if (map == nullptr) return Exit::success;
 
     ProgressLine progress("Dumping", /*wanted=*/output_is_file());
     const std::uint64_t total = map->size();
     std::uint64_t done = 0;
-    map->scan("", [&](std::string_view key, std::string_view value) {
+    map->scan({}, Order::ascending, [&](std::string_view key, std::string_view value) {
       write_record(key, value, [](std::string_view piece) { print(piece); });
       progress(++done, total);
       return true;

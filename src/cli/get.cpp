@@ -26,10 +26,10 @@ class Get final : public Command {
     if (raw_ && json_) fail(ErrorCode::invalid_argument, "get takes --raw or --json, not both");
     const std::string key = data_.key("KEY", key_);
     Heap heap = heap_.open(Use::read);
-    const Map* const map = map_.find(heap);
+    const auto map = map_.find_to_read(heap, heap_.path());
     const std::optional<std::string> value = map != nullptr ? map->get(key) : std::nullopt;
     if (!value) {
-      map_.report_missing(key);
+      print_message(map_.describe_missing(heap, key));
       return Exit::negative;
     }
     if (json_) {

@@ -1,11 +1,10 @@
-#include <perdure/map.hpp>
-
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/commands.hpp"
+#include "cli/support/any_map.hpp"
 #include "cli/support/heap_arguments.hpp"
 #include "cli/support/json.hpp"
 #include "cli/support/output.hpp"
@@ -29,8 +28,7 @@ struct Facts {
 std::vector<Root> roots_of(Heap& heap) {
   std::vector<Root> roots;
   for (const RootInfo& root : heap.roots()) {
-    const Map* const map = root.type == "perdure::Map" ? heap.find<Map>(root.name, root.version) : nullptr;
-    roots.push_back({root, map != nullptr ? std::optional(map->size()) : std::nullopt});
+    roots.push_back({root, is_map(root) ? std::optional(open_map(heap, root)->size()) : std::nullopt});
   }
   return roots;
 }

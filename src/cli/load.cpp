@@ -46,7 +46,7 @@ class Load final : public Command {
     progress.start("Opening the heap");
     heap_.commit(Use::create, [&](Heap& heap) {
       progress.start("Loading");
-      store(input, progress, map_.find_or_create(heap));
+      store(input, progress, *map_.find_or_create(heap, heap_.path()));
       progress.start("Writing to disk");
     });
     progress.clear();
@@ -65,7 +65,7 @@ class Load final : public Command {
     });
   }
 
-  void store(Input& input, ProgressLine& progress, Map& map) {
+  void store(Input& input, ProgressLine& progress, AnyMap& map) {
     const std::uint64_t stored =
         for_each_record(input, RecordReader::Values::keep, progress, [&](const auto& record) {
           if (map.put(record.key(), record.value())) ++new_keys_;

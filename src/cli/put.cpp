@@ -43,7 +43,7 @@ class Put final : public Command {
     }
     const std::string key = data_.key("KEY", key_);
     const std::string value = value_ ? data_.bytes("VALUE", *value_) : read_value_file(*value_file_);
-    heap_.commit(Use::create, [&](Heap& heap) { map_.find_or_create(heap).put(key, value); });
+    heap_.commit(Use::create, [&](Heap& heap) { map_.find_or_create(heap, heap_.path())->put(key, value); });
     return Exit::success;
   }
 

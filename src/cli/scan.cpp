@@ -34,12 +34,13 @@ class Scan final : public Command {
     range.narrow_to(data_.key("--prefix", prefix_));
 
     Heap heap = heap_.open(Use::read);
-    const Map* const map = map_.find(heap);
+    const auto map = map_.find_to_read(heap, heap_.path());
     const auto visit = [this](std::string_view key, std::string_view value) {
       print_record(key, value);
       return ++printed_ < limit_;
     };
-    if (map != nullptr && limit_ > 0) reverse_ ? range.reverse_scan(*map, visit) : range.scan(*map, visit);
+    if (map != nullptr && limit_ > 0)
+      map->scan(range, reverse_ ? Order::descending : Order::ascending, visit);
     if (json_) print(printed_ == 0 ? "[]\n" : "\n]\n");
     return Exit::success;
   }

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
 
 namespace perdure::cli {
 
@@ -14,6 +15,8 @@ struct KeyRange {
 
   /// Leaves only the keys that start with `prefix`.
   void narrow_to(std::string prefix);
+
+  [[nodiscard]] bool contains(std::string_view key) const { return key >= from && (!to || key < *to); }
 
   void scan(const Map& map, Map::Visitor visit) const;
   void reverse_scan(const Map& map, Map::Visitor visit) const;

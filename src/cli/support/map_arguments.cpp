@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
-#include "cli/support/output.hpp"
+#include "cli/support/server_items.hpp"
 #include "cli/text/escape.hpp"
 
 namespace perdure::cli {
@@ -25,21 +25,36 @@ void MapArguments::declare(Arguments& arguments) {
       };
 }
 
-Map* MapArguments::find(Heap& heap) const {
-  // A version tells a program what the bytes mean. To a command they are only bytes, so any will do.
-  for (const RootInfo& root : heap.roots()) {
-    if (root.name == name_) return heap.find<Map>(name_, root.version);
+bool MapArguments::means_server_items(const Heap& heap) const {
+  return !name_ && !root_named(heap, name()) && has_server_roots(heap);
+}
+
+std::unique_ptr<MapReader> MapArguments::find_to_read(Heap& heap, std::string_view heap_path) const {
+  if (means_server_items(heap)) return open_server_items(heap, heap_path);
+  const std::optional<RootInfo> root = root_named(heap, name());
+  return root ? open_map(heap, *root) : nullptr;
+}
+
+std::unique_ptr<AnyMap> MapArguments::find_to_change(Heap& heap, std::string_view heap_path) const {
+  if (means_server_items(heap)) {
+    fail(ErrorCode::invalid_argument,
+         "{} holds a server's items, which only 'perdure serve' changes. Use a memcached client, or name "
+         "another map with --map",
+         heap_path);
   }
-  return nullptr;
+  const std::optional<RootInfo> root = root_named(heap, name());
+  return root ? open_map(heap, *root) : nullptr;
 }
 
-Map& MapArguments::find_or_create(Heap& heap) const {
-  Map* const map = find(heap);
-  return map != nullptr ? *map : heap.root<Map>(name_);
+std::unique_ptr<AnyMap> MapArguments::find_or_create(Heap& heap, std::string_view heap_path) const {
+  if (std::unique_ptr<AnyMap> map = find_to_change(heap, heap_path)) return map;
+  heap.root<Map>(name());
+  return find_to_change(heap, heap_path);
 }
 
-void MapArguments::report_missing(std::string_view key) const {
-  print_message(format_text("no key {} in the map {}", excerpt(key), excerpt(name_)));
+std::string MapArguments::describe_missing(const Heap& heap, std::string_view key) const {
+  if (means_server_items(heap)) return format_text("no key {} among the server's live items", excerpt(key));
+  return format_text("no key {} in the map {}", excerpt(key), excerpt(name()));
 }
 
 void DataArguments::declare(Arguments& arguments) {

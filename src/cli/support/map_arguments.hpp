@@ -3,27 +3,34 @@
 #include <perdure/heap.hpp>
 #include <perdure/map.hpp>
 
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "cli/support/any_map.hpp"
 #include "cli/support/arguments.hpp"
 
 namespace perdure::cli {
 
-/// `--map`.
+/// `--map`. Without it, a server's heap that has no root `default` stands for its items.
 class MapArguments {
  public:
   void declare(Arguments& arguments);
 
-  /// Null if the heap has no such root. Throws if the root is not a map.
-  [[nodiscard]] Map* find(Heap& heap) const;
-  [[nodiscard]] Map& find_or_create(Heap& heap) const;
+  // These two give null if the heap has no such root. All three throw if the root is not a map.
+  [[nodiscard]] std::unique_ptr<MapReader> find_to_read(Heap& heap, std::string_view heap_path) const;
+  [[nodiscard]] std::unique_ptr<AnyMap> find_to_change(Heap& heap, std::string_view heap_path) const;
+  [[nodiscard]] std::unique_ptr<AnyMap> find_or_create(Heap& heap, std::string_view heap_path) const;
 
-  /// Tells the user that the map does not hold `key`.
-  void report_missing(std::string_view key) const;
+  /// What to tell the user if the map does not hold `key`.
+  [[nodiscard]] std::string describe_missing(const Heap& heap, std::string_view key) const;
 
  private:
-  std::string name_ = "default";
+  [[nodiscard]] std::string_view name() const { return name_ ? std::string_view(*name_) : "default"; }
+  [[nodiscard]] bool means_server_items(const Heap& heap) const;
+
+  std::optional<std::string> name_;
 };
 
 /// `--escaped`, with which an argument can hold any bytes.
