@@ -11,6 +11,8 @@ namespace perdure::server::protocol {
 namespace {
 
 constexpr std::size_t max_number_bytes = 20;
+/// memcached takes no larger item for a number, however it starts.
+constexpr std::size_t max_number_item_bytes = 512 * kib;
 
 void count_lapse(Counters& counters, Presence presence) {
   if (presence == Presence::expired) counters.add(Counter::get_expired);
@@ -79,7 +81,10 @@ Calculated create_number(const Arithmetic& arithmetic, Slot& slot) {
 
 Calculated change_number(const Arithmetic& arithmetic, Slot& slot) {
   const Item old = *slot.item();
-  if (old.data.empty()) return {.outcome = Outcome::non_numeric};
+  if (old.data.empty() ||
+      nominal_size(arithmetic.key.size(), old.data.size(), old.flags) > max_number_item_bytes) {
+    return {.outcome = Outcome::non_numeric};
+  }
   if (arithmetic.cas != 0 && arithmetic.cas != old.cas) return {.outcome = Outcome::exists};
   const std::optional<std::uint64_t> number = parse_uint64(old.data);
   if (!number) return {.outcome = Outcome::non_numeric};

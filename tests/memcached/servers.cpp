@@ -1,0 +1,50 @@
+#include "memcached/servers.hpp"
+
+#include <chrono>
+#include <fstream>
+#include <stdexcept>
+#include <thread>
+
+namespace perdure::testing {
+namespace {
+
+std::vector<std::string> reference_command(const std::vector<std::string>& flags) {
+  // Background threads borrow items at random moments, which changes whether `incr` pads a number. `-u`
+  // counts only for root, who must give it.
+  std::vector<std::string> words = {"memcached",
+                                    "-l",
+                                    "127.0.0.1",
+                                    "-U",
+                                    "0",
+                                    "-p",
+                                    "-1",
+                                    "-t",
+                                    "1",
+                                    "-u",
+                                    "root",
+                                    "-o",
+                                    "no_lru_maintainer,no_lru_crawler"};
+  words.insert(words.end(), flags.begin(), flags.end());
+  return words;
+}
+
+}  // namespace
+
+OurServer::OurServer(const std::vector<std::string>& flags)
+    : server_(PERDURE_PROGRAM, folder_ / "heap", flags) {}
+
+ReferenceServer::ReferenceServer(const std::vector<std::string>& flags)
+    : process_(reference_command(flags),
+               {.environment = {"MEMCACHED_PORT_FILENAME=" + (folder_ / "port").string()}}) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  std::string line;
+  while (!std::getline(std::ifstream(folder_ / "port"), line)) {
+    if (process_.has_exited() || std::chrono::steady_clock::now() > deadline) {
+      throw std::runtime_error("memcached did not start: " + process_.err());
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
+  port_ = static_cast<std::uint16_t>(std::stoul(line.substr(line.rfind(' '))));
+}
+
+}  // namespace perdure::testing
