@@ -11,8 +11,9 @@
 namespace perdure::testing {
 namespace {
 
-// All lanes share one map, each under its prefix. What else a lane has hangs from roots with that prefix.
+// All lanes share these maps, each under its prefix. What else a lane has hangs from roots with that prefix.
 constexpr std::string_view map_root = "default";
+constexpr std::string_view hash_root = "hashed";
 
 struct Block {
   char* start = nullptr;
@@ -78,6 +79,12 @@ void Editor::apply(Edit edit) {
     case Edit::erase_entries:
       erase_entries();
       break;
+    case Edit::hash_tide:
+      move_hash_tide();
+      break;
+    case Edit::hash_entries:
+      for (std::size_t left = 1 + below(6); left > 0; --left) edit_hash_entry();
+      break;
     case Edit::std_containers:
       edit_std_containers();
       break;
@@ -124,6 +131,55 @@ void Editor::erase_entries() {
     heap_.root<Map>(map_root).erase(prefix_ + entry->first.substr(label.size()));
     entry = model_.erase(entry);
   }
+}
+
+// The tide's keys are the numbers below its level, and one more key says that it ebbs.
+void Editor::move_hash_tide() {
+  auto& map = heap_.root<HashMap>(hash_root);
+  const auto set = [&](const std::string& key, bool is_present) {
+    if (is_present) {
+      map.put(prefix_ + key, model_["hashed " + key] = random_bytes(below(8)));
+    } else {
+      map.erase(prefix_ + key);
+      model_.erase("hashed " + key);
+    }
+  };
+  const bool ebbs = model_.contains("hashed ebb");
+  const std::size_t mark = ebbs ? low_tide_keys : high_tide_keys;
+  std::size_t level = tide_of(model_);
+  for (std::size_t left = 1 + below(600); left > 0 && level != mark; --left) {
+    set("tide " + std::to_string(ebbs ? --level : level++), !ebbs);
+  }
+  if (level == mark) set("ebb", !ebbs);
+}
+
+void Editor::edit_hash_entry() {
+  const std::string key = std::to_string(below(8));
+  std::string& value = model_["hashed " + key];
+  const std::string bytes = random_bytes(below(std::size_t{4} << below(8)));
+  heap_.root<HashMap>(hash_root).update(prefix_ + key, [&](HashMap::Entry& entry) {
+    switch (entry.has_value() ? below(6) : 0) {
+      case 0:
+        return entry.assign(value = bytes);
+      case 1:  // These two mostly fit the block.
+        value += bytes.substr(0, 9);
+        return entry.assign({entry.value(), bytes.substr(0, 9)});
+      case 2:
+        return entry.assign(value = random_bytes(value.size() - below(2) % (value.size() + 1)));
+      case 3: {
+        const std::size_t position = below(value.size() + 1);
+        const std::string patch = bytes.substr(0, value.size() - position);
+        value.replace(position, patch.size(), patch);
+        return entry.overwrite(position, patch);
+      }
+      case 4:
+        entry.repack();
+        return;
+      default:
+        model_.erase("hashed " + key);
+        return entry.erase();
+    }
+  });
 }
 
 void Editor::edit_std_containers() {
@@ -201,6 +257,12 @@ Contents read_contents(Heap& heap, std::size_t lane) {
       return true;
     });
   }
+  if (const HashMap* map = heap.find<HashMap>(hash_root)) {
+    map->for_each([&](std::string_view key, std::string_view value) {
+      if (key.starts_with(prefix)) contents[std::string("hashed ").append(key.substr(prefix.size()))] = value;
+      return true;
+    });
+  }
   for (const RootInfo& root : heap.roots()) {
     if (root.name == prefix + "shelf") {
       read_shelf(*heap.find<Shelf>(root.name), contents);
@@ -215,6 +277,10 @@ Contents read_contents(Heap& heap, std::size_t lane) {
   return contents;
 }
 
+std::size_t tide_of(const Contents& contents) {
+  return std::distance(contents.lower_bound("hashed tide "), contents.lower_bound("hashed tide!"));
+}
+
 std::size_t boundary_of(const Contents& contents) {
   const auto found = contents.find("key boundary");
   return found == contents.end() ? 0 : std::stoul(found->second);
@@ -223,6 +289,7 @@ std::size_t boundary_of(const Contents& contents) {
 void remove_contents(Heap& heap, std::size_t lanes) {
   const auto section = heap.write();
   heap.destroy_root<Map>(map_root);
+  heap.destroy_root<HashMap>(hash_root);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     if (const Shelf* shelf = heap.find<Shelf>(prefix_of(lane) + "shelf")) {
       for (const Block& block : shelf->blocks) heap.deallocate(block.start);

@@ -18,6 +18,8 @@ enum class Edit {
   large_value,
   long_key,
   erase_entries,
+  hash_tide,       ///< Hundreds of hash map keys come or go, so that its segments split and merge.
+  hash_entries,    ///< Changes to single keys of the hash map, also in place.
   std_containers,  ///< In watched memory.
   marked_memory,
   block,          ///< Allocates, patches or frees one of up to 200 KiB.
@@ -25,6 +27,10 @@ enum class Edit {
   huge_block,     ///< Changes more than 1 MiB.
   roots,          ///< Creates, renames, migrates or destroys one.
 };
+
+/// The marks between which `Edit::hash_tide` moves a lane's keys. The high one takes three segments.
+inline constexpr std::size_t high_tide_keys = 950;
+inline constexpr std::size_t low_tide_keys = 20;
 
 /// Works inside the caller's section.
 class Editor {
@@ -41,6 +47,8 @@ class Editor {
 
   void put(const std::string& key, const std::string& value);
   void erase_entries();
+  void move_hash_tide();
+  void edit_hash_entry();
   void edit_std_containers();
   void edit_marked_memory();
   void edit_block(std::size_t slot, std::size_t size_bytes, std::size_t filled_bytes);
@@ -53,6 +61,9 @@ class Editor {
 };
 
 Contents read_contents(Heap& heap, std::size_t lane);
+
+/// How many keys `Edit::hash_tide` has left.
+std::size_t tide_of(const Contents& contents);
 
 /// What `stamp` stored. 0 if it never did.
 std::size_t boundary_of(const Contents& contents);

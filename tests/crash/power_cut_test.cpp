@@ -1,5 +1,6 @@
 #include <iostream>
 
+#include "containers/hash_map/resize.hpp"
 #include "crash/oracle.hpp"
 #include "crash/recipes.hpp"
 
@@ -24,6 +25,15 @@ TEST_P(PowerCut, LeavesAnAcknowledgedSectionBoundary) {
   }
   std::cout << oracle.distinct_states() << " distinct crash states, none wrong\n";
   EXPECT_GE(oracle.distinct_states(), wanted);
+}
+
+TEST(PowerCuts, TheHashMapsWorkloadRisesAndEbbsFarEnoughToSplitAndMerge) {
+  static_assert(high_tide_keys > std::size_t{2} * hash_map::split_at_keys &&
+                low_tide_keys < hash_map::merge_at_keys);
+  const auto boundaries = record(recipe_named("hash_map_by_word"), 1).history.boundaries[0];
+  const auto level = [](const auto& boundary) { return tide_of(boundary->contents); };
+  const auto high = std::ranges::find(boundaries, high_tide_keys, level);
+  EXPECT_TRUE(std::ranges::find(high, boundaries.end(), low_tide_keys, level) != boundaries.end());
 }
 
 // Each run's heap has its own UUID and path, so no two trials share a state.

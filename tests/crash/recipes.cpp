@@ -16,6 +16,7 @@ std::vector<Step> repeated(std::size_t times, const std::vector<Step>& steps) {
 
 std::vector<Trial> make_trials() {
   const std::vector<Edit> map = {small_entries, small_entries, large_value, long_key, erase_entries};
+  const std::vector<Edit> hash = {hash_tide, hash_entries};
   const std::vector<Edit> mixed = {small_entries, erase_entries, std_containers, marked_memory, block, roots};
   const std::vector<Step> logging = repeated(3, {write, sync, write, sync, write, compact, write, reopen});
   const std::vector<Edit> huge = {huge_block, huge_block, small_entries};
@@ -23,6 +24,9 @@ std::vector<Trial> make_trials() {
   return {
       {{"lazy_map", "epoch=manual", map, logging, 1, 4, 3}, 1600},
       {{"eager_map_by_word", "epoch=manual,recovery=eager,granularity=word", map, logging}, 1000},
+      {{"hash_map_by_word", "epoch=manual,granularity=word", hash, logging, 1, 4, 1}, 700},
+      {{"hash_map_kills", "epoch=manual", hash, repeated(4, {write, kill, write, sync})}, 400},
+      {{"hash_map_threads", "epoch=1ms,fold_at=64KiB", hash, {write, reopen, write, write, sync}, 2, 6}, 250},
       {{"watched_memory", "epoch=manual", {std_containers, roots, block}, logging, 1, 4, 2}, 1000},
       {{"compared_memory_by_word", "epoch=manual,tracker=compare,granularity=word", mixed, logging}, 800},
       {{"marked_memory", "epoch=manual,verify_writes=on", {marked_memory, small_entries}, logging}, 600},
