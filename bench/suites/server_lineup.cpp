@@ -23,7 +23,7 @@ Turn server_turn(unsigned write_percent, Traffic traffic, double seconds) {
 }
 
 Contest::Schedule whole_fold_cycles(const Settings& settings, Turn turn, unsigned rounds) {
-  turn.fold_wait_seconds = settings.seconds(20);
+  turn.fold_wait_seconds = settings.seconds(30);
   rounds = settings.rounds.value_or(rounds);
   return [=](const std::string&, unsigned round, const Results&) {
     return round < rounds ? std::optional(turn) : std::nullopt;
