@@ -1,7 +1,7 @@
 #pragma once
 
-// What was done to the root "map" of both heaps in format-1.tar.xz. The archive never changes, so neither
-// may any value here.
+// What was done to the roots "map" and "hashed" of relocatable.heap and pointers.heap in format-1.tar.xz.
+// The archive never changes, so neither may any value here.
 
 #include <cstddef>
 #include <cstdint>
@@ -29,7 +29,7 @@ inline std::string numbered_key(int number) { return std::string("k").append(std
 
 inline Changes first_changes() {
   Changes changes;
-  // Enough leaves for two levels of inner nodes.
+  // Enough leaves for two levels of inner nodes, and enough keys for two segments.
   for (int number = 0; number < 500; ++number) changes[numbered_key(number)] = std::to_string(number % 7);
   // Keys that differ only in length, on both sides of a slice's end. Values on both sides of a slot's size.
   for (std::size_t size = 0; size <= 18; ++size) changes[std::string(size, '\0')] = filler(size);

@@ -3,27 +3,17 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <filesystem>
 #include <mutex>
 
 #include "format/map_history.hpp"
+#include "format/sample_copy.hpp"
 #include "format/sample_roots.hpp"
-#include "support/temp_dir.hpp"
 
 namespace perdure::sample {
 namespace {
 
 using ::testing::ElementsAre;
 using ::testing::IsEmpty;
-
-struct SampleCopy {
-  explicit SampleCopy(const std::string& name) : path(folder / name) {
-    std::filesystem::copy(std::filesystem::path(SAMPLE_DIR) / name, path);
-  }
-
-  testing::TempDir folder;
-  std::filesystem::path path;
-};
 
 void expect_pairs(const Map& map, const Pairs& expected) {
   auto next = expected.begin();
@@ -34,6 +24,15 @@ void expect_pairs(const Map& map, const Pairs& expected) {
     return matches;
   });
   EXPECT_TRUE(next == expected.end());
+  EXPECT_EQ(map.size(), expected.size());
+  for (const auto& [key, value] : expected) EXPECT_TRUE(map.get(key) == value) << key;
+}
+
+void expect_pairs(const HashMap& map, const Pairs& expected) {
+  Pairs found;
+  map.for_each(
+      [&](std::string_view key, std::string_view value) { return found.emplace(key, value).second; });
+  EXPECT_TRUE(found == expected);
   EXPECT_EQ(map.size(), expected.size());
   for (const auto& [key, value] : expected) EXPECT_TRUE(map.get(key) == value) << key;
 }
@@ -60,6 +59,7 @@ class Format1 : public ::testing::TestWithParam<std::string> {
  protected:
   void expect_content(Heap& heap, const Pairs& pairs = pairs_after(last_epoch)) const {
     expect_pairs(heap.root<Map>("map"), pairs);
+    expect_pairs(heap.root<HashMap>("hashed"), pairs);
     if (GetParam() == "pointers") expect_other_roots(heap);
   }
 
@@ -73,7 +73,7 @@ TEST_P(Format1, Verifies) {
   const VerifyReport report = Heap::verify(copy_.path);
   EXPECT_THAT(report.problems, IsEmpty());
   EXPECT_EQ(report.epoch, last_epoch);
-  EXPECT_EQ(report.containers, GetParam() == "pointers" ? 2U : 1U);
+  EXPECT_EQ(report.containers, GetParam() == "pointers" ? 3U : 2U);
 }
 
 TEST_P(Format1, OpensReadonlyFromItsImageAndUnsealedLog) {
@@ -93,9 +93,12 @@ TEST_P(Format1, RecoversAndTakesNewWrites) {
   Heap heap = Heap::open(copy_.path);
   expect_content(heap);
   Map& map = heap.root<Map>("map");
+  auto& hashed = heap.root<HashMap>("hashed");
   for (int number = 0; number < 1000; number += 2) {
     pairs[numbered_key(number)] = filler(number);
     map.put(numbered_key(number), filler(number));
+    hashed.put(numbered_key(number), filler(number));
+    hashed.erase(numbered_key(number + 1));
     EXPECT_EQ(map.erase(numbered_key(number + 1)), pairs.erase(numbered_key(number + 1)) == 1);
   }
   heap.close();
@@ -121,6 +124,7 @@ TEST(Format1Relocatable, OpensBesideItsCopy) {
   Heap moved = Heap::open(second.path);
   EXPECT_NE(moved.stats().address, occupant.stats().address);
   expect_pairs(moved.root<Map>("map"), pairs_after(last_epoch));
+  expect_pairs(moved.root<HashMap>("hashed"), pairs_after(last_epoch));
 }
 
 TEST(Format1Pointers, ListsItsRoots) {
@@ -130,6 +134,7 @@ TEST(Format1Pointers, ListsItsRoots) {
   using ::testing::FieldsAre;
   EXPECT_THAT(heap.roots(),
               ElementsAre(FieldsAre("counters", "perdure::sample::Counters", 0, 32, Memory::marked, false),
+                          FieldsAre("hashed", "perdure::HashMap", 0, 8, Memory::marked, true),
                           FieldsAre("library", "perdure::sample::Library", 3, 112, Memory::watched, false),
                           FieldsAre("map", "perdure::Map", 0, 8, Memory::marked, true)));
 }

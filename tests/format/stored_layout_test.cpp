@@ -10,11 +10,13 @@
 #include <vector>
 
 #include "base/checksum.hpp"
+#include "containers/hash_map/resize.hpp"
 #include "containers/masstree/nodes.hpp"
 #include "heap/allocator/stored_chunk.hpp"
 #include "heap/engines/checkpoint/image.hpp"
 #include "heap/root_entry.hpp"
 #include "medium/file_header.hpp"
+#include "server/cache/stored_item.hpp"
 
 namespace perdure {
 namespace {
@@ -180,6 +182,54 @@ TEST(StoredLayout, MapEntries) {
             5 | std::uint64_t{3} << 31 | std::uint64_t{7} << 48);
   EXPECT_EQ(Record::value_offset(9), 24U);
   EXPECT_EQ(Record::stored_bytes(0, 1), 16U);
+}
+
+TEST(StoredLayout, HashMapHeader) {
+  using T = hash_map::Header;
+  EXPECT_EQ(static_cast<std::uint32_t>(ContainerType::hash_map), 2U);
+  EXPECT_EQ(T::layout_version, 1U);
+  EXPECT_EQ(layout_of(&T::link, &T::seed, &T::directory, &T::directory_lock, &T::segment_count,
+                      &T::deepest_count, &T::size, &T::memory_bytes),
+            (Numbers{0, 24, 32, 64, 72, 80, 128, 640, 1152}));
+  const hash_map::Directory directory(0x1000, 3);
+  EXPECT_EQ(std::bit_cast<std::uint64_t>(directory), 0x1003U);
+  EXPECT_EQ(directory.index_of(0xa000'0000'0000'0000), 5U);
+}
+
+TEST(StoredLayout, HashMapSegmentsAndRecords) {
+  using hash_map::HashRange;
+  using hash_map::Record;
+  using T = hash_map::Segment;
+  EXPECT_EQ(layout_of(&T::lock, &T::range, &T::key_count, &T::is_merged, &T::slots),
+            (Numbers{0, 8, 24, 28, 64, 4608}));
+  EXPECT_EQ(layout_of(&HashRange::first, &HashRange::depth), (Numbers{0, 8, 16}));
+  EXPECT_EQ(std::bit_cast<std::uint64_t>(hash_map::Slot(0x1230, 0xffff'ffff'fffa'bcde)), 0x123a'bcdeU);
+  EXPECT_EQ(T::home_of(0xabcde), 0xabcdeU * 568 >> 20);
+  EXPECT_EQ(hash_map::max_keys, 560U);
+  EXPECT_EQ(layout_of(&Record::key_bytes, &Record::value_bytes), (Numbers{0, 4, 8}));
+  EXPECT_EQ(Record::stored_bytes(3, 5), 16U);
+}
+
+TEST(StoredLayout, HashMapHash) {
+  hash_map::Header header{};
+  header.seed = 7;
+  EXPECT_EQ(hash_of(header, "key"), 0x25b3'd8c4'39c5'81ccU);
+}
+
+TEST(StoredLayout, ServerItemsAndState) {
+  using server::CacheState;
+  using server::ItemHeader;
+  EXPECT_EQ(server::items_root, "memcached.items");
+  EXPECT_EQ(server::state_root, "memcached.state");
+  EXPECT_EQ(server::state_key, "state");
+  EXPECT_EQ(layout_of(&ItemHeader::cas_and_marks, &ItemHeader::expires_at, &ItemHeader::flags),
+            (Numbers{0, 8, 12, 16}));
+  EXPECT_EQ(ItemHeader::make(5, 0, {.is_stale = true}).cas_and_marks, 0x8000'0000'0000'0005U);
+  EXPECT_EQ(ItemHeader::make(5, 0, {.is_won = true}).cas_and_marks, 0x4000'0000'0000'0005U);
+  EXPECT_EQ(CacheState::current_format, 1U);
+  EXPECT_EQ(layout_of(&CacheState::format, &CacheState::flush_at, &CacheState::cas_limit,
+                      &CacheState::flushed_below, &CacheState::limit_bytes),
+            (Numbers{0, 4, 8, 16, 24, 32}));
 }
 
 }  // namespace

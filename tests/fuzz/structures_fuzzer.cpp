@@ -1,7 +1,8 @@
-// Logs one more epoch that changes the superblock, the allocator's tables, roots or map nodes, as a wild
+// Logs one more epoch that changes the superblock, the allocator's tables, roots or containers, as a wild
 // write would. No checksum fails. `Heap::verify` must survive that, and what it passes must be usable.
 
 #include "base/mapping.hpp"
+#include "containers/hash_map/layout.hpp"
 #include "fuzz/support/heap_checks.hpp"
 #include "fuzz/support/input.hpp"
 #include "fuzz/support/sample_heap.hpp"
@@ -41,10 +42,14 @@ struct Anatomy {
     // Each block size is a kind, so that the few roots and inner nodes count as much as the many leaves.
     std::map<std::uint64_t, std::vector<Block>> by_size;
     detail::for_each_block(memory.data(), 1, [&](Block block) {
-      const bool is_node = block.size_bytes <= kib;
+      const bool is_node = block.size_bytes <= sizeof(hash_map::Segment);
       by_size[block.size_bytes].push_back({block.offset, is_node ? block.size_bytes : word_bytes});
     });
     for (const auto& [size_bytes, blocks] : by_size) kinds.push_back(blocks);
+    // A hash map's fields would be lost among its counters and slots.
+    for (const std::uint64_t size_bytes : {sizeof(hash_map::Header), sizeof(hash_map::Segment)}) {
+      for (Block& block : kinds.emplace_back(by_size.at(size_bytes))) block.size_bytes = 2 * line_bytes;
+    }
   }
 
   Mapping memory{2 * chunk_bytes};

@@ -7,15 +7,19 @@
 #include <exception>
 #include <filesystem>
 #include <iostream>
+#include <new>
+#include <stdexcept>
 
 #include "format/map_history.hpp"
+#include "format/sample_items.hpp"
 #include "format/sample_roots.hpp"
+#include "server/cache/cache_store.hpp"
 
 namespace perdure::sample {
 namespace {
 
-void change_map(Heap& heap, std::uint64_t epoch) {
-  Map& map = heap.root<Map>("map");
+template <class Container>
+void change_map(Container& map, std::uint64_t epoch) {
   for (const auto& [key, value] : changes_in(epoch)) {
     if (value) {
       map.put(key, *value);
@@ -43,7 +47,30 @@ void change_other_roots(Heap& heap, std::uint64_t epoch) {
   counters.by_epoch.at(epoch) = static_cast<std::uint32_t>(100 * epoch);
 }
 
+void make_server_heap(const std::filesystem::path& path) {
+  Heap heap = Heap::open(path, "epoch=manual,max_size=64MiB");
+  server::Settings settings;
+  settings.memory_limit_bytes = memory_limit_bytes;
+  server::Cache cache(heap, path.native(), settings,
+                      {.clock = [] { return served_at; }, .cas_range = reserved_cas_values});
+  server::Counters counters;
+  server::CacheStore store(cache, counters);
+  const auto set = [&](std::string_view key, const server::Item& item) {
+    store.change(key, item.data.size(), [&](server::Slot& slot) {
+      if (!slot.store({.head = item.data, .flags = item.flags, .lifetime = item.lifetime}))
+        throw std::bad_alloc();
+    });
+  };
+  if (store.admit() != server::Admission::granted) throw std::runtime_error("the cache takes no changes");
+  set(flushed_key, {});
+  store.flush(served_at);
+  for (const auto& [key, item] : live_items) set(key, item);
+  store.flush(flush_due_at);
+  store.end_step();
+}
+
 [[noreturn]] void make_samples(const std::filesystem::path& folder) {
+  make_server_heap(folder / "server.heap");
   Options options = Options::parse("epoch=manual,max_size=64MiB");
   Heap relocatable = Heap::open(folder / "relocatable.heap", options);
   options.address = address;
@@ -52,7 +79,8 @@ void change_other_roots(Heap& heap, std::uint64_t epoch) {
   for (std::uint64_t epoch = 1; epoch <= last_epoch; ++epoch) {
     change_other_roots(pointers, epoch);
     for (Heap* const heap : {&relocatable, &pointers}) {
-      change_map(*heap, epoch);
+      change_map(heap->root<Map>("map"), epoch);
+      change_map(heap->root<HashMap>("hashed"), epoch);
       if (epoch == 1) heap->compact();
       heap->sync();
     }

@@ -1,8 +1,11 @@
 #include "fuzz/support/heap_checks.hpp"
 
+#include <perdure/hash_map.hpp>
 #include <perdure/heap.hpp>
 #include <perdure/map.hpp>
 
+#include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -27,6 +30,21 @@ bool holds_exactly(const Map& map, const sample::Pairs& pairs) {
     return matches;
   });
   return matches && next == pairs.end() && map.size() == pairs.size();
+}
+
+bool holds_exactly(const HashMap& map, const sample::Pairs& pairs) {
+  return map.size() == pairs.size() &&
+         std::ranges::all_of(pairs, [&](const auto& pair) { return map.get(pair.first) == pair.second; });
+}
+
+void require_consistent(const HashMap& map) {
+  std::set<std::string> keys;
+  map.for_each([&](std::string_view key, std::string_view value) {
+    require(keys.emplace(key).second, "a sweep visits a key once");
+    require(map.get(key) == value, "get finds what a sweep does");
+    return true;
+  });
+  require(keys.size() == map.size(), "a sweep visits size() keys");
 }
 
 void require_consistent(const Map& map) {
@@ -67,9 +85,11 @@ std::optional<std::uint64_t> read_sample_epoch(const std::filesystem::path& path
   try {
     Heap heap = Heap::open(path, "readonly");
     const Map* const map = heap.find<Map>("map");
-    require(map != nullptr, "the root is found");
+    const HashMap* const hashed = heap.find<HashMap>("hashed");
+    require(map != nullptr && hashed != nullptr, "the roots are found");
     std::uint64_t epoch = sample::last_epoch;
     while (!holds_exactly(*map, by_epoch[epoch])) require(--epoch != 0, "the content is that of an epoch");
+    require(holds_exactly(*hashed, by_epoch[epoch]), "both maps are at one epoch");
     return epoch;
   } catch (const Error& error) {
     require_refusal_of_files(error);
@@ -81,7 +101,11 @@ void require_usable(const std::filesystem::path& path) {
   try {
     Heap heap = Heap::open(path, "readonly");
     for (const RootInfo& root : heap.roots()) {
-      if (root.is_container) require_consistent(heap.root<Map>(root.name, root.version));
+      if (root.type == "perdure::HashMap") {
+        require_consistent(heap.root<HashMap>(root.name, root.version));
+      } else if (root.is_container) {
+        require_consistent(heap.root<Map>(root.name, root.version));
+      }
     }
   } catch (const Error& error) {
     // A sound heap may still be another program's, or need an address that is taken.
