@@ -24,8 +24,9 @@ inline std::optional<Decimal> parse_decimal(std::string_view text) {
   const bool has_minus = text.starts_with('-');
   if (has_minus || text.starts_with('+')) text.remove_prefix(1);
   std::uint64_t magnitude = 0;
-  const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, magnitude);
+  const char* const start = text.data();
+  const char* const end = start + text.size();
+  const auto [stop, error] = std::from_chars(start, end, magnitude);
   if (error != std::errc{} || (stop != end && *stop != '\0' && !is_white_space(*stop))) return std::nullopt;
   return Decimal{.bits = has_minus ? 0 - magnitude : magnitude, .has_minus = has_minus};
 }

@@ -59,7 +59,7 @@ class Session {
  public:
   /// A step asks for more input only while it has less than the largest item plus this.
   static constexpr std::size_t max_request_overhead_bytes = 128 * kib;
-  /// A step writes at most one item more than this, or the lines of `stats conns`.
+  /// A step writes at most this and one item, or one `read_some` of a dump, or the lines of `stats conns`.
   static constexpr std::size_t max_step_output_bytes = 256 * kib;
 
   explicit Session(Context& context);
