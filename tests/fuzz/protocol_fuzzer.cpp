@@ -51,9 +51,9 @@ void converse(std::uint8_t choices, const std::string& script) {
   for (Conversation* conversation : {&whole, &split}) {
     conversation->host.given.max_item_bytes = kib;
     conversation->host.given.allows_shutdown = true;
-    conversation->store.is_full = choices % 8 == 1;
+    conversation->store.is_full = choices % 8 == 5;
   }
-  const Admission admission = choices % 8 == 2 ? Admission::refused : Admission::granted;
+  const Admission admission = choices % 8 == 6 ? Admission::refused : Admission::granted;
   whole.store.admission = admission;
   const std::string expected = whole.send(script);
   if (script.starts_with('\x80')) testing::parse_responses(expected);
@@ -78,7 +78,8 @@ void converse(std::uint8_t choices, const std::string& script) {
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   if (size == 0) return 0;
-  perdure::fuzz::converse(data[0],
-                          perdure::fuzz::stretch({reinterpret_cast<const char*>(data) + 1, size - 1}));
+  const std::string script(reinterpret_cast<const char*>(data) + 1, size - 1);
+  // Stretched scripts are slow, so only a few first bytes ask for one.
+  perdure::fuzz::converse(data[0], data[0] >= 0xfc ? perdure::fuzz::stretch(script) : script);
   return 0;
 }
