@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -108,6 +109,11 @@ class PERDURE_API HashMap {
 
   /// Calls `look` with the value of `key`, if there is one, and returns whether there was.
   bool read(std::string_view key, detail::FunctionRef<void(std::string_view value)> look) const;
+
+  /// Brings these keys into the processor's cache, faster than using them one by one would. It may call
+  /// `look` for each value that it finds, so that the caller can fetch what belongs to it.
+  void prefetch(std::span<const std::string_view> keys,
+                detail::FunctionRef<void(std::string_view key, std::string_view value)> look) const;
 
   /// Calls `change` once, in a section. If it throws, the changes that it had made stay.
   void update(std::string_view key, detail::FunctionRef<void(Entry&)> change);

@@ -35,6 +35,8 @@ struct Stats {
   std::uint64_t log_bytes = 0;
   /// False if the last writer had not closed the heap when this one opened it.
   bool was_closed_cleanly = true;
+  /// True while containers are still being read in the background, so that a call may wait for the disk.
+  bool is_loading = false;
 
   std::uint64_t checkpoints = 0;
   /// How long a checkpoint kept writers waiting, over the last 1,024 checkpoints.

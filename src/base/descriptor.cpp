@@ -14,11 +14,14 @@
 namespace perdure {
 namespace {
 
+/// A fork waits until nobody is opening or closing. Those do not wait for each other, since either can be
+/// slow.
 struct OpenDescriptors {
-  std::mutex mutex;
-  std::vector<int> numbers;
-  std::atomic<unsigned> closing_count = 0;
+  std::mutex fork_mutex;
+  std::atomic<unsigned> busy_count = 0;
   unsigned fork_depth = 0;
+  std::mutex numbers_mutex;  ///< Only held by someone who is counted as busy.
+  std::vector<int> numbers;
 };
 
 OpenDescriptors& open_descriptors() {
@@ -26,21 +29,32 @@ OpenDescriptors& open_descriptors() {
   static OpenDescriptors* const instance = [] {
     ::pthread_atfork(
         [] {
-          open_descriptors().mutex.lock();
-          while (open_descriptors().closing_count != 0) std::this_thread::yield();
+          open_descriptors().fork_mutex.lock();
+          while (open_descriptors().busy_count != 0) std::this_thread::yield();
         },
-        [] { open_descriptors().mutex.unlock(); },
+        [] { open_descriptors().fork_mutex.unlock(); },
         [] {
           OpenDescriptors& all = open_descriptors();
           for (const int number : all.numbers) ::close(number);
           all.numbers.clear();
           ++all.fork_depth;
-          all.mutex.unlock();
+          all.fork_mutex.unlock();
         });
     return new OpenDescriptors;
   }();
   return *instance;
 }
+
+class NoForks {
+ public:
+  NoForks() {
+    const std::lock_guard lock(open_descriptors().fork_mutex);
+    ++open_descriptors().busy_count;
+  }
+  NoForks(const NoForks&) = delete;
+  NoForks& operator=(const NoForks&) = delete;
+  ~NoForks() { --open_descriptors().busy_count; }
+};
 
 // In a program that closed its standard streams, a stray print would otherwise land in a heap's file.
 int move_above_standard_streams(int number) {
@@ -58,11 +72,17 @@ unsigned fork_depth() { return open_descriptors().fork_depth; }
 
 Descriptor::Descriptor(detail::FunctionRef<int()> open) {
   OpenDescriptors& all = open_descriptors();
-  const std::lock_guard lock(all.mutex);
-  all.numbers.reserve(all.numbers.size() + 1);
+  const NoForks no_forks;
   fork_depth_ = all.fork_depth;
   number_ = move_above_standard_streams(open());
-  if (number_ >= 0) all.numbers.push_back(number_);
+  if (number_ < 0) return;
+  try {
+    const std::lock_guard lock(all.numbers_mutex);
+    all.numbers.push_back(number_);
+  } catch (...) {
+    ::close(number_);
+    throw;
+  }
 }
 
 Descriptor::Descriptor(Descriptor&& other) noexcept
@@ -77,15 +97,13 @@ Descriptor& Descriptor::operator=(Descriptor&& other) noexcept {
 Descriptor::~Descriptor() {
   if (number_ < 0) return;
   OpenDescriptors& all = open_descriptors();
+  const NoForks no_forks;
+  if (fork_depth_ != all.fork_depth) return;
   {
-    const std::lock_guard lock(all.mutex);
-    if (fork_depth_ != all.fork_depth) return;
+    const std::lock_guard lock(all.numbers_mutex);
     std::erase(all.numbers, number_);
-    ++all.closing_count;
   }
-  // Outside the lock, since the last close of a deleted file can be slow.
   ::close(number_);
-  --all.closing_count;
 }
 
 }  // namespace perdure

@@ -31,18 +31,22 @@ class Serve final : public Command {
     // From here on, a signal waits for the heap to open, and then closes it.
     const net::SignalWatcher terminate(loop, SIGTERM, [&] { loop.stop(); });
     const net::SignalWatcher interrupt(loop, SIGINT, [&] { loop.stop(); });
+    // A low port needs root, and a socket file should belong to the user.
+    if (server_.user() && settings.socket_path) become_user(*server_.user());
     std::vector<net::Listener> listeners = server::bind_listeners(settings);
     if (server_.user()) become_user(*server_.user());
 
     Heap heap = Heap::open(heap_.path(), options);
+    bool has_failed = false;
     {
       server::Server server(loop, std::move(listeners), heap, heap_.path(), std::move(settings),
-                            {.log = print_message});
+                            {.log = log_without_waiting});
       loop.run();
+      has_failed = server.has_failed();
     }
     heap.close();
-    print_message(format_text("closed {}", heap_.path()));
-    return Exit::success;
+    log_without_waiting(format_text("closed {}{}", heap_.path(), has_failed ? ", which had failed" : ""));
+    return has_failed ? Exit::error : Exit::success;
   }
 
  private:

@@ -219,6 +219,7 @@ Stats HeapCore::stats() const {
   stats.address = region_->address();
   stats.relocatable = region_->superblock().is_relocatable();
   stats.max_size_bytes = region_->max_size_bytes();
+  stats.is_loading = loader_.is_running();
   stats.heap_bytes = allocator_.heap_bytes();
   stats.allocated_bytes = region_->superblock().allocated_bytes.sum();
   if (engine_) {

@@ -138,7 +138,11 @@ class WriteScope {
   /// For destructors, which must work on a heap that has failed. Check `is_readonly` first.
   struct Unchecked {};
 
-  explicit WriteScope(HeapCore& core) : WriteScope((core.require_writable(), core), Unchecked{}) {}
+  /// A section that was open before the disk failed may finish, so that what it leaves in memory is whole.
+  explicit WriteScope(HeapCore& core) : thread(core.threads().mine()) {
+    if (thread.section_depth == 0) core.require_writable();
+    core.enter_section(thread);
+  }
   WriteScope(HeapCore& core, Unchecked /*unused*/) : thread(core.threads().mine()) {
     core.enter_section(thread);
   }

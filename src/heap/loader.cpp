@@ -30,7 +30,12 @@ void Loader::start(const Region& region, ReadChunk read) {
 }
 
 void Loader::finish_in_background() {
-  if (!is_complete()) background_ = start_background_thread("perdure-load", [this] { load_the_rest(); });
+  if (is_complete()) return;
+  is_running_ = true;
+  background_ = start_background_thread("perdure-load", [this] {
+    load_the_rest();
+    is_running_ = false;
+  });
 }
 
 void Loader::settle(std::uint64_t chunk, bool wants_content) {

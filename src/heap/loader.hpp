@@ -31,6 +31,8 @@ class Loader {
   void finish_in_background();
 
   [[nodiscard]] bool is_complete() const { return missing_count_.load(std::memory_order_acquire) == 0; }
+  /// It also ends with chunks missing, if they are damaged.
+  [[nodiscard]] bool is_running() const { return is_running_.load() && !is_complete(); }
   [[nodiscard]] bool is_loaded(std::uint64_t chunk) const {
     return chunk >= states_.size() || states_[chunk].load(std::memory_order_acquire) == State::ready;
   }
@@ -66,6 +68,7 @@ class Loader {
 
   std::mutex mutex_;
   std::condition_variable changed_;
+  std::atomic<bool> is_running_ = false;
   std::atomic<bool> is_stopping_ = false;
   std::thread background_;
 };

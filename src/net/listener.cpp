@@ -97,6 +97,7 @@ Listener Listener::bind_path(const std::string& path, unsigned mode) {
     fail_to_listen(address, errno);
   Listener listener(std::move(socket));
   if (::chmod(path.c_str(), mode) != 0) fail_to_listen(address, errno);
+  listener.listen(SOMAXCONN);
   return listener;
 }
 

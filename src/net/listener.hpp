@@ -17,7 +17,8 @@ class Listener {
  public:
   /// One for each address of each host. Those that ask for port 0 all get the same free port.
   static std::vector<Listener> bind_tcp(std::span<const std::string> hosts, std::uint16_t default_port);
-  /// Replaces a socket that a dead process has left there, and nothing else. The file ends with this object.
+  /// Replaces a socket that a dead process has left there, and nothing else. It listens at once, or another
+  /// process would take it for dead. The file ends with this object.
   static Listener bind_path(const std::string& path, unsigned mode);
 
   Listener(Listener&&) noexcept = default;

@@ -1,7 +1,6 @@
 #include "server/connection.hpp"
 
 #include <algorithm>
-#include <new>
 #include <utility>
 
 #include "base/format.hpp"
@@ -12,7 +11,8 @@ namespace {
 using Next = Step::Next;
 
 /// Then other connections get a turn.
-constexpr int max_steps_per_turn = 512;
+constexpr std::chrono::milliseconds longest_turn{1};
+constexpr int steps_between_clock_reads = 8;
 constexpr std::size_t max_idle_buffer_bytes = 4 * kib;
 constexpr std::size_t max_spare_buffer_bytes = 4 * mib;
 
@@ -82,8 +82,9 @@ std::size_t Connection::serve(std::string_view input) {
   client_->seat.note_activity(desk_.store.now());
   std::size_t consumed_bytes = 0;
   next_ = Next::go_on;
-  for (int steps = 0; next_ == Next::go_on && !outbox_.is_full(); ++steps) {
-    if (steps == max_steps_per_turn) {
+  const Clock::time_point deadline = Clock::now() + longest_turn;
+  for (int steps = 1; next_ == Next::go_on && !outbox_.is_full(); ++steps) {
+    if (steps % steps_between_clock_reads == 0 && Clock::now() > deadline) {
       desk_.context.counters.add(Counter::conn_yields);
       break;
     }
@@ -103,9 +104,6 @@ Step Connection::take_step(std::string_view input) {
   } catch (const std::exception& failure) {
     static_cast<void>(desk_.store.end_step());
     complain(failure);
-    output.resize(start);
-    const bool is_memory = dynamic_cast<const std::bad_alloc*>(&failure) != nullptr;
-    write_refusal({}, is_memory ? "out of memory" : "cannot read the heap; see the server's log", output);
     return {.next = Next::close};
   }
   if (const Ticket ticket = desk_.store.end_step(); ticket != 0 && ticket > desk_.syncer->durable()) {

@@ -32,7 +32,7 @@ struct Desk {
   Syncer* syncer;  ///< Null unless replies wait for the disk.
   CacheStore store;
   Context context;
-  /// The highest ticket that a reply waits for.
+  /// The highest ticket that a reply waits for, and that the syncer has not been asked for.
   Ticket wanted_ticket = 0;
   /// Lent for a turn, so that an idle connection needs no buffers.
   std::vector<char> spare_input = std::vector<char>(64 * kib);

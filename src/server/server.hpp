@@ -41,6 +41,7 @@ class Server final : public Host {
   void report_connections(StatSink sink) const override { roster_.report(sink, wall_clock()); }
   [[nodiscard]] unsigned verbosity() const override { return verbosity_.load(); }
   void set_verbosity(unsigned level) override { verbosity_.store(level); }
+  [[nodiscard]] bool has_failed() const { return cache_.has_failed(); }
   /// Stops the loop.
   void request_stop() override { stop_bell_.ring(); }
 

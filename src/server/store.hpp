@@ -7,6 +7,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 namespace perdure::server {
@@ -111,21 +112,25 @@ class Store {
   virtual std::uint64_t read_some(std::uint64_t cursor,
                                   FunctionRef<void(std::string_view key, const Item&)> look) = 0;
 
+  /// A hint that these keys will soon be read or changed.
+  virtual void prefetch(std::span<const std::string_view> keys) = 0;
+
   /// Comes before any effect of a request that may change something. A grant lasts until the protocol's
   /// step ends, and all the changes under it survive a crash together or not at all.
   [[nodiscard]] virtual Admission admit() = 0;
   /// After a refusal: why, in a few words on one line, without a path.
   [[nodiscard]] virtual std::string_view refusal_reason() const = 0;
 
-  // These two need a grant.
+  // These three need a grant.
 
   /// Makes room for `data_bytes` more, and calls `edit` once.
   virtual void change(std::string_view key, std::size_t data_bytes, FunctionRef<void(Slot&)> edit) = 0;
   /// At time `at`, or now if that has passed, drops all items stored until then. Replaces a pending flush.
   virtual void flush(UnixTime at) = 0;
+  /// Returns false, and changes nothing, if the store cannot work with this limit.
+  [[nodiscard]] virtual bool set_limit(std::uint64_t limit_bytes) = 0;
 
   [[nodiscard]] virtual Usage usage() const = 0;
-  virtual void set_limit(std::uint64_t limit_bytes) = 0;
   /// The lines of `stats` that memcached does not have, such as the durability lag.
   virtual void report(StatSink sink) = 0;
 };

@@ -10,6 +10,7 @@ namespace perdure::server {
 namespace {
 
 constexpr std::chrono::milliseconds pause_for_disk{1};
+constexpr std::chrono::milliseconds longest_gathering{1};
 /// For clients that do not read their last replies.
 constexpr std::chrono::milliseconds longest_stop{1000};
 
@@ -68,9 +69,11 @@ void Worker::answer_doorbell() {
 
 void Worker::welcome(std::unique_ptr<Client> client) {
   try {
-    auto connection = std::make_unique<Connection>(
-        desk_, loop_, std::move(client),
-        [this](Connection& ready, net::Readiness how) { give_turn(ready, how); });
+    auto connection = std::make_unique<Connection>(desk_, loop_, std::move(client),
+                                                   [this](Connection& ready, net::Readiness how) {
+                                                     has_served_ = true;
+                                                     give_turn(ready, how);
+                                                   });
     Connection* const key = connection.get();
     connections_.emplace(key, Served{std::move(connection)});
   } catch (const std::exception& failure) {
@@ -99,13 +102,25 @@ void Worker::resume_parked() {
   resuming_.clear();
 }
 
+/// A sync costs as much as many requests. So while sockets keep this thread busy, it lets a group gather.
+void Worker::ask_for_sync() {
+  const bool is_busy = std::exchange(has_served_, false);
+  if (desk_.wanted_ticket == 0) return;
+  const Clock::time_point now = Clock::now();
+  if (!gathering_since_) gathering_since_ = now;
+  if (is_busy && 2 * parked_.size() < connections_.size() && now < *gathering_since_ + longest_gathering) {
+    return doorbell_.ring();  // For another round at once, which shows whether more has come.
+  }
+  gathering_since_.reset();
+  desk_.syncer->request(std::exchange(desk_.wanted_ticket, 0));
+}
+
 void Worker::end_round() {
   if (Syncer* const syncer = desk_.syncer) {
-    // Asking once for all the ready connections is what makes the commit a group's.
     for (bool has_news = true; has_news;) {
       // Say "waiting" and then look: news that comes between either is seen here, or rings the doorbell.
       awaits_sync_.store(!parked_.empty());
-      syncer->request(desk_.wanted_ticket);
+      ask_for_sync();
       const bool has_failed = syncer->has_failed();
       const Ticket durable = syncer->durable();
       has_news = !parked_.empty() && (durable != seen_durable_ || has_failed != has_seen_failure_);

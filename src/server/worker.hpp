@@ -3,6 +3,7 @@
 #include <atomic>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <unordered_map>
 #include <vector>
@@ -41,6 +42,7 @@ class Worker {
   void welcome(std::unique_ptr<Client> client);
   void give_turn(Connection& connection, net::Readiness readiness);
   void resume_parked();
+  void ask_for_sync();
   void end_round();
 
   Desk desk_;
@@ -53,6 +55,8 @@ class Worker {
   /// Those that wait for something other than their socket. Some may have ended since.
   std::vector<Connection*> parked_;
   std::vector<Connection*> resuming_;
+  std::optional<Clock::time_point> gathering_since_;
+  bool has_served_ = false;  ///< Whether a socket was ready in this round.
   Ticket seen_durable_ = 0;
   bool has_seen_failure_ = false;
   bool is_stopping_ = false;

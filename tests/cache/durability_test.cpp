@@ -110,6 +110,11 @@ TEST_F(CacheOnDisk, ReplyWaitsForTheLastChangeThatItShowsAndNoOther) {
   user.change("kept", 0, [](Slot& slot) { slot.set_lifetime({start_time + 5}); });
   EXPECT_EQ(ticket_of_get("kept"), third);
 
+  user.set("brief", "3");
+  const Ticket replacement = next_round();
+  user.set("brief", "4", long_ago);
+  EXPECT_EQ(ticket_of_get("brief"), replacement) << "the miss reports a store";
+
   const Ticket fourth = next_round();
   user.set("large", std::string(1020 * kib, 'x'));
   ASSERT_EQ(user.get("kept"), std::nullopt);

@@ -40,6 +40,13 @@ void CacheUser::flush(server::UnixTime at) {
   ticket = store.end_step();
 }
 
+bool CacheUser::set_limit(std::uint64_t limit_bytes) {
+  admit();
+  const bool is_set = store.set_limit(limit_bytes);
+  ticket = store.end_step();
+  return is_set;
+}
+
 std::optional<std::string> CacheUser::get(std::string_view key, server::Bump bump) {
   std::optional<std::string> data;
   store.read_clock();

@@ -25,6 +25,7 @@ class CacheUser {
   std::uint64_t set(std::string_view key, std::string_view data, server::UnixTime expires_at = server::never);
   void erase(std::string_view key);
   void flush(server::UnixTime at = server::never);
+  bool set_limit(std::uint64_t limit_bytes);
 
   std::optional<std::string> get(std::string_view key, server::Bump bump = server::Bump::yes);
   /// With no data.

@@ -34,17 +34,52 @@ class MemoryLimit : public ::testing::Test {
   std::string data_ = std::string(200, 'x');
 };
 
-TEST_F(MemoryLimit, HoldsAfterEveryStoreOfAnySize) {
-  OpenCache open(path_, limited_to(2 * mib));
-  std::mt19937 random(1);
-  for (int number = 0; number < 20'000; ++number) {
-    const std::string key = numbered("key", number);
-    const std::string data(number % 500 == 0 ? random() % (900 * kib) : random() % 300, 'x');
-    ASSERT_NE(open.user.set(key, data), 0U);
-    ASSERT_LE(open.user.store.usage().bytes, 2 * mib) << number;
-    ASSERT_EQ(open.user.get(key, Bump::no), data);
+TEST_F(MemoryLimit, HoldsAfterEveryStoreOfItemsOfLikeSize) {
+  for (const std::size_t most_bytes : {300, 30'000, 900'000}) {
+    OpenCache open(dir_ / std::to_string(most_bytes), limited_to(2 * mib));
+    std::mt19937 random(1);
+    const std::uint64_t count = 100 + 8 * mib / most_bytes;
+    for (std::uint64_t number = 0; number < count; ++number) {
+      const std::string key = numbered("key", number);
+      const std::string data(random() % most_bytes, 'x');
+      ASSERT_NE(open.user.set(key, data), 0U);
+      ASSERT_LE(open.user.store.usage().bytes, 2 * mib) << number;
+      ASSERT_EQ(open.user.get(key, Bump::no), data);
+    }
+    EXPECT_EQ(open.user.counters.get(Counter::evictions), count - open.user.store.usage().items);
   }
-  EXPECT_EQ(open.user.counters.get(Counter::evictions), 20'000 - open.user.store.usage().items);
+}
+
+TEST_F(MemoryLimit, LargeItemAmongTinyOnesEvictsInShortStepsBeforeTheNextWrite) {
+  OpenCache open(path_, limited_to(8 * mib));
+  for (int number = 0; number < 200'000; ++number) open.user.set(numbered("", number), "");
+  const std::string large(mib, 'x');
+  for (int number = 0; number < 3; ++number) {
+    const std::uint64_t evictions = open.user.counters.get(Counter::evictions);
+    ASSERT_NE(open.user.set(numbered("large", number), large), 0U);
+    if (number == 0) {
+      EXPECT_LT(open.user.counters.get(Counter::evictions) - evictions, 4000U);
+    }
+    EXPECT_LE(open.user.store.usage().bytes, 8 * mib + 8 * mib / 32 + room_for(mib));
+  }
+  open.settle();
+  EXPECT_LE(open.user.store.usage().bytes, 8 * mib);
+  EXPECT_EQ(count_held(open.user, "large", 0, 3), 3);
+}
+
+TEST_F(MemoryLimit, NothingSweepsAHeapThatIsStillLoading) {
+  {
+    OpenCache open(path_, limited_to(32 * mib));
+    for (int number = 0; number < 400; ++number)
+      open.user.set(numbered("key", number), std::string(100 * kib, 'x'));
+  }
+  OpenCache open(path_, limited_to(32 * mib));
+  if (!open.cache.is_loading()) GTEST_SKIP() << "the heap loaded before the cache started";
+  ASSERT_NE(open.user.set("more", std::string(mib, 'x')), 0U);
+  EXPECT_EQ(open.user.counters.get(Counter::evictions), 0U);
+  open.settle();
+  EXPECT_FALSE(open.heap.stats().is_loading);
+  EXPECT_LE(open.user.store.usage().bytes, 32 * mib);
 }
 
 TEST_F(MemoryLimit, HoldsForItemsWithoutData) {
@@ -113,7 +148,7 @@ TEST_F(MemoryLimit, WithoutEvictionAFullCacheRefusesAndKeepsAll) {
 TEST_F(MemoryLimit, LoweredLimitIsReachedInTheBackground) {
   OpenCache open(path_, limited_to(8 * mib));
   for (int number = 0; number < 20'000; ++number) open.user.set(numbered("key", number), data_);
-  open.user.store.set_limit(mib);
+  ASSERT_TRUE(open.user.set_limit(mib));
   open.user.set("one", data_);
   EXPECT_GT(open.user.store.usage().bytes, 4 * mib) << "one request did all the work";
   open.settle();
@@ -132,14 +167,29 @@ TEST_F(MemoryLimit, StartWithoutALimitKeepsTheLastOne) {
 
 TEST_F(MemoryLimit, MoreThanTheHeapMayHaveIsRefused) {
   CachePlan plan = limited_to(32 * mib);
-  plan.options = "max_size=16MiB";
+  plan.options = "max_size=40MiB";
   EXPECT_THAT([&] { OpenCache open(path_, plan); }, fails_with(ErrorCode::invalid_argument, "max_size"));
+}
+
+TEST_F(MemoryLimit, LimitThatAStartWouldRefuseCannotBeSet) {
+  CachePlan plan = limited_to(32 * mib);
+  plan.options = "max_size=128MiB";
+  plan.settings.max_item_bytes = 16 * mib;
+  plan.settings.prefers_stored_limit = true;
+  {
+    OpenCache open(path_, plan);
+    EXPECT_TRUE(open.user.set_limit(20 * mib));
+    EXPECT_FALSE(open.user.set_limit(8 * mib));
+    EXPECT_FALSE(open.user.set_limit(120 * mib));
+  }
+  EXPECT_EQ(OpenCache(path_, plan).user.store.usage().limit_bytes, 20 * mib);
 }
 
 TEST_F(MemoryLimit, FullHeapEvictsSoThatLaterStoresSucceed) {
   CachePlan plan = limited_to(8 * mib);
-  plan.options = "epoch=manual,max_size=8MiB";
+  plan.options = "epoch=manual,max_size=32MiB";
   OpenCache open(path_, plan);
+  static_cast<void>(open.heap.allocate(24 * mib));
   int stored = 0;
   for (int number = 0; number < 50'000; ++number)
     stored += open.user.set(numbered("key", number), data_) != 0 ? 1 : 0;

@@ -134,6 +134,19 @@ TEST_F(HashMapTest, ReadingLogsNothing) {
   EXPECT_EQ(logged_by([&] { EXPECT_TRUE(content_of(*map) == model && map->contains("7")); }), 0U);
 }
 
+TEST_F(HashMapTest, PrefetchShowsTheValuesOfTheKeysThatArePresent) {
+  open("recovery=eager");
+  const Model model = fill(1000);
+  // More than one batch, and every other one absent.
+  std::vector<std::string> names(41);
+  for (std::size_t at = 0; at < names.size(); ++at) names[at] = std::to_string(at + at % 2 * 1000);
+  const std::vector<std::string_view> keys(names.begin(), names.end());
+  Model seen;
+  map->prefetch(keys, [&](std::string_view key, std::string_view value) { seen.emplace(key, value); });
+  EXPECT_EQ(seen.size(), 21U);
+  EXPECT_TRUE(std::ranges::includes(model, seen));
+}
+
 TEST_F(HashMapTest, AVisitorMayChangeTheMapAndStop) {
   Model model = fill(3000);
   // Too large to be copied with the rest of its segment.

@@ -117,7 +117,10 @@ TEST_F(Serve, FlagsTakeEffect) {
 TEST_F(Serve, RestartWithoutAMemoryLimitKeepsTheLastOne) {
   EXPECT_EQ(start().connect().stat("limit_maxbytes"), 64 * mib);
   EXPECT_EQ(start({"--memory-limit=1.5g"}).connect().stat("limit_maxbytes"), 1536 * mib);
-  EXPECT_EQ(start().connect().stat("limit_maxbytes"), 1536 * mib);
+  EXPECT_EQ(start({"--durability", "sync"}).connect().stat("limit_maxbytes"), 1536 * mib);
+  EXPECT_EQ(server_->connect().ask("cache_memlimit 100"), "OK");
+  EXPECT_THAT(server_->connect().ask("cache_memlimit 1000000"), StartsWith("MEMLIMIT_ADJUST_FAILED"));
+  EXPECT_EQ(start().connect().stat("limit_maxbytes"), 100 * mib);
 }
 
 TEST_F(Serve, BadFlagIsNamedAndLeavesNoHeap) {
@@ -161,10 +164,14 @@ TEST_F(Serve, RootBecomesTheNamedUserBeforeItMakesTheHeap) {
   const passwd* const nobody = ::getpwnam("nobody");
   if (::geteuid() != 0 || nobody == nullptr) GTEST_SKIP() << "needs root";
   fs::permissions(dir_.path(), fs::perms::all);
-  EXPECT_EQ(start({"-u", "nobody"}).connect().set("key", "value"), "STORED");
-  struct stat status{};
-  ASSERT_EQ(::stat(heap_.c_str(), &status), 0);
-  EXPECT_EQ(status.st_uid, nobody->pw_uid);
+  const fs::path socket = dir_ / "socket";
+  start({"-u", "nobody", "-s", socket});
+  EXPECT_EQ(Client(socket).set("key", "value"), "STORED");
+  for (const fs::path& path : {heap_, socket}) {
+    struct stat status{};
+    ASSERT_EQ(::stat(path.c_str(), &status), 0);
+    EXPECT_EQ(status.st_uid, nobody->pw_uid) << path;
+  }
 }
 
 TEST_F(Serve, SystemdUnitsCommandStartsAServer) {
@@ -181,6 +188,40 @@ TEST_F(Serve, SystemdUnitsCommandStartsAServer) {
   const ProcessResult result = server.wait();
   EXPECT_EQ(result.status, 0) << result;
   EXPECT_THAT(result.err, HasSubstr("cache.heap (0 items, limit 32 MiB"));
+}
+
+TEST_F(Serve, SocketOfAServerThatIsStillStartingIsNotTakenForDead) {
+  const std::string socket = dir_ / "socket";
+  const net::Listener starting = net::Listener::bind_path(socket, 0700);
+  expect_refusal({"-s", socket}, "Address already in use", heap_);
+  EXPECT_TRUE(fs::exists(socket));
+}
+
+TEST_F(Serve, DamageGivesErrorsAndNoWrongValueAndIsToldAtTheEnd) {
+  const std::string value(100 * kib, 'v');
+  {
+    Client client = start().connect();
+    for (int number = 0; number < 100; ++number)
+      ASSERT_EQ(client.set(std::to_string(number), value), "STORED");
+    ASSERT_EQ(server_->stop().status, 0);
+  }
+  Heap::open(heap_).compact();
+  std::fstream(heap_ / "image", std::ios::in | std::ios::out).seekp(7 * mib).put('!');
+
+  start();
+  int errors = 0;
+  for (int number = 0; number < 100; ++number) {
+    try {
+      EXPECT_TRUE(server_->connect().get(std::to_string(number)) == value);
+    } catch (const std::runtime_error& error) {
+      EXPECT_THAT(error.what(), HasSubstr("SERVER_ERROR cannot read the heap"));
+      ++errors;
+    }
+  }
+  EXPECT_THAT(errors, ::testing::AllOf(::testing::Gt(0), ::testing::Lt(30)));
+  EXPECT_THAT(server_->wait_for_log("Writes get SERVER_ERROR"), HasSubstr("image is damaged"));
+  EXPECT_EQ(server_->connect().set("key", "value"), "SERVER_ERROR the heap is damaged");
+  EXPECT_EQ(server_->stop().status, 2);
 }
 
 }  // namespace

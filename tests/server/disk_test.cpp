@@ -128,5 +128,43 @@ TEST_F(ServerDisk, ClientThatLeavesWithHeldRepliesHarmsNobody) {
   EXPECT_TRUE(eventually([&] { return stayer.stat("curr_connections") == 1; }));
 }
 
+TEST_F(ServerDisk, FailureAmongManyWritesLeavesOtherKeysReadable) {
+  SimulatedServer server(path_, Durability::sync, 1, "epoch=manual");
+  Client client = server.connect();
+  const auto set_many = [&](const std::string& prefix) {
+    std::string requests;
+    for (int number = 0; number < 3000; ++number) {
+      requests += "set " + prefix + std::to_string(number) + " 0 0 1 noreply\r\nx\r\n";
+    }
+    EXPECT_EQ(client.ask(requests + "mn"), "MN");
+  };
+  set_many("old");
+  server.disk->inject(sim::Fault::io_error);
+  set_many("new");
+  ASSERT_EQ(client.stat("perdure_disk_failed"), 1U);
+  for (int number = 0; number < 3000; ++number) {
+    ASSERT_EQ(client.get("old" + std::to_string(number)), "x");
+    ASSERT_EQ(client.get("absent" + std::to_string(number)), std::nullopt);
+  }
+}
+
+TEST_F(ServerDisk, FailureInAStreamOfWritesAnswersEachOfThem) {
+  for (int round = 0; round < 10; ++round) {
+    SimulatedServer server(dir_ / std::to_string(round), Durability::epoch, 1, "epoch=1ms");
+    Client client = server.connect();
+    constexpr int batch_size = 500;
+    std::string batch;
+    for (int number = 0; number < batch_size; ++number) batch += "ms key 1\r\nx\r\n";
+    server.disk->inject(sim::Fault::io_error, round);
+    for (std::string reply; reply != "SERVER_ERROR the disk has failed";) {
+      client.send(batch);
+      for (int number = 0; number < batch_size; ++number) {
+        reply = client.read_line();
+        ASSERT_THAT(reply, ::testing::AnyOf("HD", "SERVER_ERROR the disk has failed"));
+      }
+    }
+  }
+}
+
 }  // namespace
 }  // namespace perdure::testing

@@ -1,6 +1,7 @@
 #include "cli/support/daemon.hpp"
 
 #include <grp.h>
+#include <poll.h>
 #include <pwd.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -8,8 +9,10 @@
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <mutex>
 
 #include "base/error.hpp"
+#include "cli/support/output.hpp"
 
 namespace perdure::cli {
 
@@ -33,6 +36,13 @@ void become_user(const std::string& name) {
   if (::initgroups(name.c_str(), group_id) != 0 || ::setgid(group_id) != 0 || ::setuid(user_id) != 0) {
     fail(ErrorCode::io, "cannot become the user '{}': {}", name, describe_errno(errno));
   }
+}
+
+void log_without_waiting(std::string_view line) {
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  pollfd log = {STDERR_FILENO, POLLOUT, 0};
+  if (::poll(&log, 1, 0) > 0) print_message(line);
 }
 
 void ignore_hangups() {

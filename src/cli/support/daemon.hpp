@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace perdure::cli {
 
@@ -12,6 +13,9 @@ std::uint64_t allow_open_files(std::uint64_t count);
 
 /// Gives up root for this user and their groups. Does nothing for a process that is not root.
 void become_user(const std::string& name);
+
+/// As `print_message`, but drops the line if whoever reads the log has stopped. From any thread.
+void log_without_waiting(std::string_view line);
 
 /// A closed terminal or log pipe then no longer ends the process.
 void ignore_hangups();

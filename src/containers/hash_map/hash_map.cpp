@@ -1,5 +1,7 @@
 #include <perdure/hash_map.hpp>
 
+#include <algorithm>
+#include <array>
 #include <new>
 #include <utility>
 #include <vector>
@@ -31,7 +33,11 @@ template <class Change>
 bool try_edit(const Table& table, Hash hash, std::string_view key, Change& change) {
   const LockedSegment segment(table, hash);
   const Slot slot = table.find(*segment, hash, key);
-  if (!slot && segment->key_count >= split_at_keys && try_split(table, *segment)) return false;
+  // A split reads every key, which on a heap that is still loading would wait for most of it.
+  if (!slot && segment->key_count >= (table.core().loader().is_running() ? max_keys : split_at_keys) &&
+      try_split(table, *segment)) {
+    return false;
+  }
   Editor editor(table, *segment, Slot::tag_of(hash), key, slot);
   change(editor.entry());
   if (editor.has_erased()) merge_while_sparse(table, *segment);
@@ -141,6 +147,33 @@ bool HashMap::read(std::string_view key, detail::FunctionRef<void(std::string_vi
   const hash_map::Slot slot = table.find(*segment, hash, key);
   if (slot) look(table.record(slot).value());
   return static_cast<bool>(slot);
+}
+
+void HashMap::prefetch(std::span<const std::string_view> keys,
+                       detail::FunctionRef<void(std::string_view, std::string_view)> look) const {
+  // About as many misses as a processor keeps in flight.
+  constexpr std::size_t batch_keys = 16;
+  const Table table = hash_map::table_of(header_);
+  if (!table.core().loader().is_complete()) return;
+  const detail::Reclaimer::Pin pin(table.core().reclaimer(), table.thread());
+  for (std::size_t first = 0; first < keys.size(); first += batch_keys) {
+    const auto batch = keys.subspan(first, std::min(batch_keys, keys.size() - first));
+    std::array<hash_map::Hash, batch_keys> hashes{};
+    // Each pass finds in the cache what the one before it asked for.
+    for (std::size_t at = 0; at < batch.size(); ++at) {
+      hashes[at] = hash_of(table.header(), batch[at]);
+      table.segment_for(hashes[at]).prefetch(hashes[at]);
+    }
+    for (std::size_t at = 0; at < batch.size(); ++at) {
+      table.prefetch_record(*LockedSegment(table, hashes[at]), hashes[at]);
+    }
+    for (std::size_t at = 0; at < batch.size(); ++at) {
+      const LockedSegment segment(table, hashes[at]);
+      if (const hash_map::Slot slot = table.find(*segment, hashes[at], batch[at])) {
+        look(batch[at], table.record(slot).value());
+      }
+    }
+  }
 }
 
 std::optional<std::string> HashMap::get(std::string_view key) const {

@@ -97,6 +97,12 @@ struct alignas(line_bytes) Segment {
 
   [[nodiscard]] bool owns(Hash hash) const { return range.contains(hash) && is_merged == 0; }
 
+  /// The lines that a search starts with. Needs no lock.
+  void prefetch(Hash hash) const {
+    __builtin_prefetch(&lock, 1);
+    __builtin_prefetch(&slots[home_of(Slot::tag_of(hash))]);
+  }
+
   /// The first index from the home of `tag` that holds `wanted`, which may be the empty slot.
   [[nodiscard]] std::uint32_t probe(std::uint32_t tag, Slot wanted) const {
     std::uint32_t index = home_of(tag);

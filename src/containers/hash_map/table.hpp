@@ -67,6 +67,16 @@ class Table {
     }
   }
 
+  /// The first lines of the record that `find` will look at first.
+  void prefetch_record(const Segment& segment, Hash hash) const {
+    const std::uint32_t tag = Slot::tag_of(hash);
+    std::uint32_t index = Segment::home_of(tag);
+    while (segment.slots[index] && segment.slots[index].tag() != tag) index = Segment::after(index);
+    for (std::size_t line = 0; line < 3; ++line) {
+      __builtin_prefetch(core_.base() + segment.slots[index].record() + line * line_bytes);
+    }
+  }
+
   /// Before a pass over all of a segment's records, so that their cache misses overlap.
   void prefetch_records(const Segment& segment) const {
     for (const Slot slot : segment.slots) __builtin_prefetch(core_.base() + slot.record(), 0, 2);
@@ -104,7 +114,7 @@ class LockedSegment {
     const detail::Reclaimer::Pin pin(table.core().reclaimer(), thread_);
     while (true) {
       segment_ = &table.segment_for(hash);
-      __builtin_prefetch(&segment_->slots[Segment::home_of(Slot::tag_of(hash))]);
+      segment_->prefetch(hash);
       segment_->lock.lock();
       if (segment_->owns(hash)) break;
       leave_wrong_segment(table, *segment_, hash);

@@ -10,6 +10,11 @@ namespace {
 
 constexpr std::uint64_t max_cas_per_request = 4;
 
+/// Leaves room for slabs that are partly filled, or a heap could be full before the cache evicts.
+std::uint64_t largest_limit_for(std::uint64_t max_size_bytes) {
+  return (max_size_bytes - std::min(max_size_bytes, 16 * mib)) / 4 * 3;
+}
+
 }  // namespace
 
 UnixTime wall_clock() { return static_cast<UnixTime>(std::time(nullptr)); }
@@ -27,9 +32,12 @@ Cache::Cache(Heap& heap, std::string_view heap_path, const Settings& settings, C
       items_(heap.root<HashMap>(items_root)),
       recency_(heap.stats().address),
       evicts_(settings.evicts),
+      least_limit_bytes_(settings.max_item_bytes),
+      largest_limit_bytes_(largest_limit_for(heap.stats().max_size_bytes)),
       cas_margin_(max_cas_per_request * settings.threads) {
-  if (settings.durability == Durability::sync) tickets_.emplace();
+  if (settings.durability == Durability::sync) tickets_.emplace(ledger_.next_cas());
   choose_limit(settings, heap_path);
+  is_loading_ = heap.stats().is_loading;
   now();
   try {
     ledger_.reserve_cas();
@@ -42,11 +50,12 @@ Cache::Cache(Heap& heap, std::string_view heap_path, const Settings& settings, C
 void Cache::choose_limit(const Settings& settings, std::string_view heap_path) {
   const bool keeps_limit = settings.prefers_stored_limit && ledger_.limit_bytes() != 0;
   const std::uint64_t limit_bytes = keeps_limit ? ledger_.limit_bytes() : settings.memory_limit_bytes;
-  if (const std::uint64_t max_size_bytes = heap_.stats().max_size_bytes; limit_bytes > max_size_bytes) {
+  if (limit_bytes > largest_limit_bytes_) {
     fail(ErrorCode::invalid_argument,
-         "{}: the memory limit of {} is more than the heap's max_size of {}. Lower -m, or pass --options "
-         "max_size=SIZE",
-         heap_path, format_size(limit_bytes), format_size(max_size_bytes));
+         "{}: a memory limit of {} is too much for a heap whose max_size is {}. Lower -m to {}, or pass "
+         "--options max_size=SIZE",
+         heap_path, format_size(limit_bytes), format_size(heap_.stats().max_size_bytes),
+         format_size(largest_limit_bytes_));
   }
   require_room_for_an_item(settings.max_item_bytes, limit_bytes);
   ledger_.set_limit(limit_bytes);

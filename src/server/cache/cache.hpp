@@ -66,6 +66,15 @@ class Cache {
     return wanted_bytes - std::min(wanted_bytes, ledger_.limit_bytes());
   }
 
+  /// Whether it holds the largest item, and the heap holds it.
+  [[nodiscard]] bool can_take_limit(std::uint64_t limit_bytes) const {
+    return limit_bytes >= least_limit_bytes_ && limit_bytes <= largest_limit_bytes_;
+  }
+
+  /// Whether the heap is still being read from the disk, so that a sweep would wait for most of it.
+  [[nodiscard]] bool is_loading() const { return is_loading_.load(std::memory_order_relaxed); }
+  void note_loaded() { is_loading_.store(false); }
+
   /// Where the next search for room starts.
   std::atomic<std::uint64_t>& eviction_cursor() { return eviction_cursor_; }
 
@@ -101,7 +110,10 @@ class Cache {
   Recency recency_;
   std::optional<Tickets> tickets_;
   bool evicts_;
+  std::uint64_t least_limit_bytes_;
+  std::uint64_t largest_limit_bytes_;
   std::uint64_t cas_margin_;
+  std::atomic<bool> is_loading_ = false;
   /// Nothing is known of the items from before the start.
   std::atomic<UnixTime> first_expiry_ = long_ago;
   std::atomic<bool> has_failed_ = false;

@@ -2,138 +2,36 @@
 
 #include <algorithm>
 #include <chrono>
-#include <new>
 #include <string>
 
 namespace perdure::server {
 namespace {
 
-/// At least what an item with this much key and data adds to the hash map, unless the map has to grow.
-std::uint64_t room_for(std::uint64_t size_bytes) { return size_bytes + size_bytes / 4 + 64; }
+/// After the heap has turned a writer away, the others on this thread need not each wait to hear the same.
+constexpr std::chrono::microseconds busy_spell{900};
+/// A thread admits no writes while it owes more than this share of the limit.
+constexpr std::uint64_t limit_per_debt = 32;
 
 }  // namespace
-
-class CacheStore::LockedItem final : public Slot {
- public:
-  LockedItem(CacheStore& store, HashMap::Entry& entry)
-      : store_(store), cache_(store.cache_), entry_(entry), flushed_below_(cache_.ledger().flushed_below()) {
-    if (!entry.has_value()) return;
-    presence_ = ItemHeader::of(entry.value()).presence(store.now_, flushed_below_);
-    if (presence_ != Presence::live) return;
-    item_ = store.item_of(entry.value(), cache_.recency().get(entry.key(), entry.value()));
-  }
-
-  [[nodiscard]] Presence presence() const override { return presence_; }
-  [[nodiscard]] const Item* item() const override { return presence_ == Presence::live ? &item_ : nullptr; }
-
-  bool store(const NewItem& item) override {
-    const std::uint64_t value_bytes = sizeof(ItemHeader) + item.head.size() + item.tail.size();
-    const std::uint64_t added_bytes = value_bytes - std::min(value_bytes, entry_.value().size());
-    if (added_bytes != 0) {
-      wanted_bytes_ = room_for(entry_.key().size() + value_bytes);
-      if (!cache_.evicts() && cache_.excess_bytes(added_bytes + entry_.key().size()) != 0) return false;
-    }
-    const ItemHeader header = ItemHeader::make(take_cas(), item.flags, item.lifetime);
-    try {
-      entry_.assign({text_of(header), item.head, item.tail});
-    } catch (const std::bad_alloc&) {
-      has_found_heap_full_ = true;
-      return false;
-    }
-    note_change(item.lifetime);
-    cache_.recency().set(entry_.key(), entry_.value(), {store_.tick_, false});
-    if (presence_ == Presence::expired || presence_ == Presence::flushed)
-      store_.counters_.add(Counter::reclaimed);
-    store_.counters_.add(Counter::total_items);
-    presence_ = Presence::live;
-    item_ = {data_of(entry_.value()), header.cas(), item.flags, item.lifetime};
-    return true;
-  }
-
-  void set_lifetime(Lifetime lifetime) override {
-    item_.lifetime = lifetime;
-    rewrite_header();
-  }
-
-  void renew_cas() override {
-    item_.cas = take_cas();
-    rewrite_header();
-  }
-
-  void bump() override { cache_.recency().set(entry_.key(), entry_.value(), {store_.tick_, true}); }
-
-  void erase() override {
-    note_change({});
-    entry_.erase();
-    presence_ = Presence::absent;
-  }
-
-  /// Before the key is unlocked.
-  void finish() {
-    // A change that overlaps a flush comes first, or data from before the flush could outlive it.
-    if (has_new_cas_ && cache_.ledger().flushed_below() != flushed_below_) erase();
-    if (presence_ != Presence::live) entry_.erase();
-  }
-
-  /// How much the items may have grown.
-  [[nodiscard]] std::uint64_t wanted_bytes() const { return wanted_bytes_; }
-  [[nodiscard]] bool has_found_heap_full() const { return has_found_heap_full_; }
-
- private:
-  std::uint64_t take_cas() {
-    has_new_cas_ = true;
-    return cache_.ledger().take_cas();
-  }
-
-  void rewrite_header() {
-    const ItemHeader header = ItemHeader::make(item_.cas, item_.flags, item_.lifetime);
-    if (entry_.value().starts_with(text_of(header))) return;
-    entry_.overwrite(0, text_of(header));
-    note_change(item_.lifetime);
-  }
-
-  void note_change(Lifetime lifetime) {
-    if (store_.tickets_ != nullptr) store_.tickets_->note_change(entry_.key());
-    cache_.note_expiry(lifetime.expires_at);
-  }
-
-  CacheStore& store_;
-  Cache& cache_;
-  HashMap::Entry& entry_;
-  std::uint64_t flushed_below_;
-  Presence presence_ = Presence::absent;
-  Item item_;
-  std::uint64_t wanted_bytes_ = 0;
-  bool has_new_cas_ = false;
-  bool has_found_heap_full_ = false;
-};
 
 CacheStore::CacheStore(Cache& cache, Counters& counters)
     : cache_(cache), counters_(counters), tickets_(cache.tickets()), sweeper_(cache, counters) {
   read_clock();
 }
 
-Item CacheStore::item_of(std::string_view value, Use use) const {
-  const ItemHeader header = ItemHeader::of(value);
-  return {data_of(value),    header.cas(),      header.flags,
-          header.lifetime(), use.was_fetched(), use.seconds_before(tick_)};
-}
-
-void CacheStore::depend_on(std::string_view key) {
-  if (tickets_ != nullptr) ticket_ = std::max(ticket_, tickets_->for_key(key));
-}
-
 Presence CacheStore::read(std::string_view key, Bump bump, FunctionRef<void(const Item&)> look) {
   Presence presence = Presence::absent;
   cache_.items().read(key, [&](std::string_view value) {
-    presence = ItemHeader::of(value).presence(now_, cache_.ledger().flushed_below());
+    const ItemHeader header = ItemHeader::of(value);
+    presence = header.presence(now_.time, cache_.ledger().flushed_below());
     if (presence != Presence::live) return;
+    if (tickets_ != nullptr) depend_on(tickets_->for_hit(key, header.cas()));
     const Use use = cache_.recency().get(key, value);
-    look(item_of(value, use));
-    if (const Use fresh(tick_, true); bump == Bump::yes && use < fresh)
-      cache_.recency().set(key, value, fresh);
+    look(item_of(value, use, now_));
+    const Use fresh(now_.tick, true);
+    if (bump == Bump::yes && use < fresh) cache_.recency().set(key, value, fresh);
   });
-  depend_on(key);
+  if (tickets_ != nullptr && presence != Presence::live) depend_on(tickets_->for_miss(key));
   return presence;
 }
 
@@ -141,22 +39,34 @@ std::uint64_t CacheStore::read_some(std::uint64_t cursor,
                                     FunctionRef<void(std::string_view key, const Item&)> look) {
   const std::uint64_t next =
       cache_.items().read_some(cursor, [&](std::string_view key, std::string_view value) {
-        if (ItemHeader::of(value).presence(now_, cache_.ledger().flushed_below()) != Presence::live) return;
-        look(key, item_of(value, cache_.recency().get(key, value)));
+        if (ItemHeader::of(value).presence(now_.time, cache_.ledger().flushed_below()) != Presence::live)
+          return;
+        look(key, item_of(value, cache_.recency().get(key, value), now_));
       });
-  if (tickets_ != nullptr) ticket_ = tickets_->for_all();
+  if (tickets_ != nullptr) depend_on(tickets_->for_all());
   return next;
+}
+
+void CacheStore::prefetch(std::span<const std::string_view> keys) {
+  cache_.items().prefetch(
+      keys, [&](std::string_view key, std::string_view value) { cache_.recency().prefetch(key, value); });
 }
 
 Admission CacheStore::admit() {
   if (section_) return Admission::granted;
   if (cache_.has_failed()) return Admission::refused;
-  if (!cache_.has_cas_at_hand()) return Admission::busy;
+  if (!cache_.has_cas_at_hand() || (busy_until_ && Clock::now() < *busy_until_)) return Admission::busy;
+  busy_until_.reset();
   try {
-    std::optional<Section> section = cache_.heap().try_write();
-    if (!section) return Admission::busy;
-    section_.emplace(std::move(*section));
-    return Admission::granted;
+    if (std::optional<Section> section = cache_.heap().try_write()) {
+      if (debt_bytes_ != 0) pay_debt({});
+      if (debt_bytes_ <= cache_.ledger().limit_bytes() / limit_per_debt || cache_.is_loading()) {
+        section_.emplace(std::move(*section));
+        return Admission::granted;
+      }
+    }
+    busy_until_ = Clock::now() + busy_spell;
+    return Admission::busy;
   } catch (const Error& error) {
     cache_.note_failure(error);
     return Admission::refused;
@@ -164,35 +74,61 @@ Admission CacheStore::admit() {
 }
 
 void CacheStore::change(std::string_view key, std::size_t data_bytes, FunctionRef<void(Slot&)> edit) {
-  if (!cache_.evicts()) sweeper_.make_room(cache_.excess_bytes(room_for(key.size() + data_bytes)), key, now_);
-  std::uint64_t wanted_bytes = 0;
+  if (!cache_.evicts() && data_bytes != 0) reclaim_for(key, data_bytes);
+  std::uint64_t growth_bytes = 0;
   bool is_heap_full = false;
   cache_.items().update(key, [&](HashMap::Entry& entry) {
-    LockedItem item(*this, entry);
+    LockedItem item(cache_, counters_, entry, now_);
     edit(item);
     item.finish();
-    wanted_bytes = item.wanted_bytes();
+    growth_bytes = item.growth_bytes();
     is_heap_full = item.has_found_heap_full();
   });
   cache_.ledger().save_if_changed();
-  depend_on(key);
-  if (wanted_bytes == 0) return;
+  if (tickets_ != nullptr) depend_on(tickets_->for_update(key));
+  if (growth_bytes == 0) return;
   // In batches, since all threads share the sum.
-  untold_growth_bytes_ += wanted_bytes;
+  untold_growth_bytes_ += growth_bytes;
   if (untold_growth_bytes_ >= 64 * kib) cache_.note_growth(std::exchange(untold_growth_bytes_, 0));
   if (!cache_.evicts()) return;
-  // Evicting afterwards spares the items that a failed `add` or an overwrite in place would have cost. A
-  // request pays only for its own growth: what is over a limit that was lowered is left to the upkeep.
-  sweeper_.make_room(
-      is_heap_full ? wanted_bytes : std::min(cache_.excess_bytes(), 64 * kib + 2 * wanted_bytes), key, now_);
+  if (is_heap_full) sweeper_.make_room(growth_bytes, key, now_.time);
+  // Evicting afterwards spares the items that a failed `add` or an overwrite in place would have cost.
+  // The map's own growth is charged too, generously.
+  debt_bytes_ += growth_bytes + 8 * kib;
+  pay_debt(key);
+}
+
+/// What is over a limit that was lowered is no request's debt, and is left to the upkeep.
+void CacheStore::pay_debt(std::string_view spared_key) {
+  debt_bytes_ = std::min(debt_bytes_, cache_.excess_bytes());
+  // A sweep would load the whole heap, on this thread and inside its section.
+  if (debt_bytes_ == 0 || cache_.is_loading()) return;
+  const std::uint64_t freed_bytes = sweeper_.make_room(debt_bytes_, spared_key, now_.time);
+  debt_bytes_ = freed_bytes == 0 ? 0 : debt_bytes_ - std::min(debt_bytes_, freed_bytes);
+}
+
+/// Without eviction, a full cache stays full, so a search that found nothing is not repeated at once.
+void CacheStore::reclaim_for(std::string_view key, std::size_t data_bytes) {
+  const Search search = {now_.tick, cache_.ledger().flushed_below()};
+  if (search == fruitless_search_ || cache_.is_loading()) return;
+  const std::uint64_t wanted_bytes = cache_.excess_bytes(room_for(key.size() + data_bytes));
+  if (wanted_bytes != 0 && sweeper_.make_room(wanted_bytes, key, now_.time) == 0) fruitless_search_ = search;
 }
 
 void CacheStore::flush(UnixTime at) {
   if (tickets_ != nullptr) {
-    tickets_->note_change_to_all();
-    ticket_ = tickets_->for_all();
+    tickets_->note_flush();
+    depend_on(tickets_->for_all());
   }
-  cache_.ledger().flush(at, now_);
+  cache_.ledger().flush(at, now_.time);
+}
+
+bool CacheStore::set_limit(std::uint64_t limit_bytes) {
+  if (!cache_.can_take_limit(limit_bytes)) return false;
+  cache_.ledger().set_limit(limit_bytes);
+  cache_.ledger().save_if_changed();
+  if (tickets_ != nullptr) depend_on(tickets_->for_all());
+  return true;
 }
 
 Usage CacheStore::usage() const {

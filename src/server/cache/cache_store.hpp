@@ -1,9 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
 #include "server/cache/cache.hpp"
+#include "server/cache/locked_item.hpp"
 #include "server/cache/sweeper.hpp"
 #include "server/counters.hpp"
 #include "server/store.hpp"
@@ -16,10 +18,7 @@ class CacheStore final : public Store {
   CacheStore(Cache& cache, Counters& counters);
 
   /// Sets the time of the requests that follow.
-  void read_clock() {
-    now_ = cache_.now();
-    tick_ = cache_.recency().tick();
-  }
+  void read_clock() { now_ = {cache_.now(), cache_.recency().tick()}; }
 
   /// Call after each step of a protocol. Ends its grant, and returns what its reply must wait for.
   Ticket end_step() {
@@ -27,34 +26,44 @@ class CacheStore final : public Store {
     return std::exchange(ticket_, 0);
   }
 
-  [[nodiscard]] UnixTime now() const override { return now_; }
+  [[nodiscard]] UnixTime now() const override { return now_.time; }
   Presence read(std::string_view key, Bump bump, FunctionRef<void(const Item&)> look) override;
   std::uint64_t read_some(std::uint64_t cursor,
                           FunctionRef<void(std::string_view key, const Item&)> look) override;
+  void prefetch(std::span<const std::string_view> keys) override;
 
   [[nodiscard]] Admission admit() override;
   [[nodiscard]] std::string_view refusal_reason() const override { return cache_.failure_reason(); }
   void change(std::string_view key, std::size_t data_bytes, FunctionRef<void(Slot&)> edit) override;
   void flush(UnixTime at) override;
+  [[nodiscard]] bool set_limit(std::uint64_t limit_bytes) override;
 
   [[nodiscard]] Usage usage() const override;
-  void set_limit(std::uint64_t limit_bytes) override { cache_.ledger().set_limit(limit_bytes); }
   void report(StatSink sink) override;
 
  private:
-  class LockedItem;
+  struct Search {
+    std::uint32_t tick = 0;
+    std::uint64_t flushed_below = 0;
 
-  [[nodiscard]] Item item_of(std::string_view value, Use use) const;
-  void depend_on(std::string_view key);
+    bool operator==(const Search&) const = default;
+  };
+
+  void depend_on(Ticket ticket) { ticket_ = std::max(ticket_, ticket); }
+  void pay_debt(std::string_view spared_key);
+  void reclaim_for(std::string_view key, std::size_t data_bytes);
 
   Cache& cache_;
   Counters& counters_;
   Tickets* tickets_;
   Sweeper sweeper_;
-  UnixTime now_ = never;
-  std::uint32_t tick_ = 0;
+  Moment now_;
   Ticket ticket_ = 0;
   std::uint64_t untold_growth_bytes_ = 0;
+  /// What this thread's stores have taken past the limit, and it has yet to evict.
+  std::uint64_t debt_bytes_ = 0;
+  Search fruitless_search_;
+  std::optional<Clock::time_point> busy_until_;
   std::optional<Section> section_;
 };
 

@@ -36,6 +36,7 @@ class Ledger {
     return next < limit ? limit - next : 0;
   }
   [[nodiscard]] bool is_low_on_cas() const { return cas_left() < cas_range_ / 2; }
+  [[nodiscard]] std::uint64_t next_cas() const { return next_cas_.load(); }
   /// Throws if none is left.
   std::uint64_t take_cas();
 

@@ -9,6 +9,10 @@ namespace {
 constexpr std::size_t keys_per_victim = 16;
 /// A visit frees this share of the limit ahead of need, so that the next stores need none.
 constexpr std::uint64_t limit_per_slack = 256;
+/// When that would take too many visits, as for one large item among small ones.
+constexpr std::size_t keys_per_victim_in_haste = 4;
+/// About a millisecond.
+constexpr int max_visits = 24;
 constexpr int max_fruitless_visits = 4;
 
 /// Less than the item's block, so that freeing a sum of these frees enough.
@@ -18,7 +22,8 @@ std::uint64_t size_of(std::string_view key, std::string_view value) { return key
 
 std::uint64_t Sweeper::make_room(std::uint64_t wanted_bytes, std::string_view spared_key, UnixTime now) {
   std::uint64_t freed_bytes = 0;
-  for (int fruitless = 0; freed_bytes < wanted_bytes && fruitless < max_fruitless_visits;) {
+  for (int visits = 0, fruitless = 0;
+       freed_bytes < wanted_bytes && visits < max_visits && fruitless < max_fruitless_visits; ++visits) {
     const std::uint64_t more_bytes = free_some(wanted_bytes - freed_bytes, spared_key, now);
     fruitless = more_bytes == 0 ? fruitless + 1 : 0;
     freed_bytes += more_bytes;
@@ -63,8 +68,12 @@ std::uint64_t Sweeper::free_some(std::uint64_t wanted_bytes, std::string_view sp
 }
 
 Sweeper::Rank Sweeper::choose_cutoff(std::uint64_t wanted_bytes) {
-  const auto victims_end =
-      candidates_.begin() + static_cast<std::ptrdiff_t>(divide_up(candidates_.size(), keys_per_victim));
+  std::uint64_t sample_bytes = 0;
+  for (const Candidate& candidate : candidates_) sample_bytes += candidate.size_bytes;
+  const bool is_in_haste = sample_bytes / keys_per_victim * max_visits < 2 * wanted_bytes;
+  const std::uint64_t count =
+      divide_up(candidates_.size(), is_in_haste ? keys_per_victim_in_haste : keys_per_victim);
+  const auto victims_end = candidates_.begin() + static_cast<std::ptrdiff_t>(count);
   std::ranges::partial_sort(candidates_, victims_end, {}, &Candidate::rank);
   wanted_bytes += cache_.ledger().limit_bytes() / limit_per_slack;
   Rank cutoff;
@@ -105,7 +114,7 @@ void Sweeper::reclaim(HashMap::Entry& entry, Presence presence, Counter counter)
 void Sweeper::evict(HashMap::Entry& entry, Use use) {
   counters_.add(Counter::evictions);
   if (!use.was_fetched()) counters_.add(Counter::evicted_unfetched);
-  if (Tickets* const tickets = cache_.tickets()) tickets->note_change(entry.key());
+  if (Tickets* const tickets = cache_.tickets()) tickets->note(entry.key(), Tickets::Change::removal);
   entry.erase();
 }
 

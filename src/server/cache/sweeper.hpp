@@ -21,7 +21,7 @@ class Sweeper {
   Sweeper(Cache& cache, Counters& counters) : cache_(cache), counters_(counters) {}
 
   /// Frees about `wanted_bytes`: dead items, and then, if the cache evicts, the least recently used.
-  /// Returns how much it freed.
+  /// Returns how much it freed, which is less if that would take long.
   std::uint64_t make_room(std::uint64_t wanted_bytes, std::string_view spared_key, UnixTime now);
 
   /// Reclaims the dead items of one part, and returns the cursor of the next.

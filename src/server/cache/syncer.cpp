@@ -34,9 +34,11 @@ void Syncer::run() {
       is_asleep_.store(0);
       continue;
     }
+    const std::uint64_t next_cas = cache_.ledger().next_cas();
     const Ticket round = cache_.tickets()->begin_round();
     try {
       cache_.heap().sync();
+      cache_.tickets()->end_round(next_cas);
       durable_.store(round);
     } catch (const std::exception& failure) {
       cache_.note_failure(failure);

@@ -36,6 +36,11 @@ Clock::duration Upkeep::work() {
       ledger.save_if_changed();
     }
 
+    if (cache_.is_loading()) {
+      if (cache_.heap().stats().is_loading) return patient_rest;
+      cache_.note_loaded();
+    }
+
     // Requests pass the limit for a moment, and come back under it by themselves.
     while (cache_.evicts() && cache_.excess_bytes() != 0 && sweeper_.make_room(1, {}, now) != 0) {
       if (Clock::now() > slice_end) return urgent_rest;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "server/protocol/lookahead.hpp"
 #include "server/protocol/turn.hpp"
 
 namespace perdure::server::protocol {
@@ -8,6 +9,9 @@ namespace perdure::server::protocol {
 class BinaryProtocol final : public Protocol {
  public:
   void serve(Turn& turn) override;
+  std::size_t look_ahead(std::string_view input, Store& store) const override {
+    return look_ahead_in_packets(input, store);
+  }
 };
 
 }  // namespace perdure::server::protocol

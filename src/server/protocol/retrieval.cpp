@@ -2,6 +2,7 @@
 
 #include "server/protocol/items.hpp"
 #include "server/protocol/line.hpp"
+#include "server/protocol/lookahead.hpp"
 #include "server/protocol/numbers.hpp"
 #include "server/protocol/text_request.hpp"
 
@@ -101,6 +102,7 @@ bool Retrieval::take_expiry(Turn& turn, std::string_view& arguments) {
 void Retrieval::serve_keys(Turn& turn, std::string_view& keys) {
   const std::size_t output_goal = turn.output.size() + step_output_goal_bytes;
   for (std::size_t count = 0; count < max_keys_per_step && turn.output.size() < output_goal; ++count) {
+    if (count % lookahead_keys == 0) look_ahead_in_words(keys, turn.context.store);
     const std::string_view key = take_word(keys);
     if (key.empty()) return;
     if (key.size() > max_key_bytes) return end_reply(turn, bad_format);

@@ -1,6 +1,8 @@
 #include "server/protocol/session.hpp"
 
 #include <algorithm>
+#include <exception>
+#include <new>
 
 #include "server/protocol/binary_packet.hpp"
 #include "server/protocol/binary_protocol.hpp"
@@ -57,9 +59,20 @@ Step Session::step(std::string_view input, std::string& output) {
   }
 
   protocol::Turn turn{.context = context_, .input = input, .output = output};
-  protocol_->serve(turn);
+  const std::size_t start = output.size();
+  try {
+    if (previewed_bytes_ == 0) previewed_bytes_ = protocol_->look_ahead(input, context_.store);
+    protocol_->serve(turn);
+  } catch (const std::exception& failure) {
+    const bool is_memory = dynamic_cast<const std::bad_alloc*>(&failure) != nullptr;
+    output.resize(start);
+    write_refusal(turn.refusal, is_memory ? "out of memory" : "cannot read the heap; see the server's log",
+                  output);
+    throw;
+  }
   const std::size_t consumed_bytes = std::min<std::uint64_t>(turn.request_bytes, input.size());
   unwanted_bytes_ = turn.request_bytes - consumed_bytes;
+  previewed_bytes_ -= std::min(previewed_bytes_, consumed_bytes);
   awaited_bytes_ = turn.awaited_bytes;
   return {.consumed_bytes = consumed_bytes, .next = turn.next, .refusal = turn.refusal};
 }

@@ -68,7 +68,8 @@ class Session {
   ~Session();
 
   /// Serves at most one request from the front of `input`, or a part of a long one, and appends the reply to
-  /// `output`. It keeps no view into either. What the store throws passes through, and ends the session.
+  /// `output`. It keeps no view into either. What the store throws is answered with an error, passes through,
+  /// and ends the session.
   Step step(std::string_view input, std::string& output);
 
  private:
@@ -76,6 +77,7 @@ class Session {
   std::unique_ptr<protocol::Protocol> protocol_;  ///< Chosen by the first byte.
   std::uint64_t unwanted_bytes_ = 0;  ///< What is still to come of a request that has been answered.
   std::size_t awaited_bytes_ = 0;     ///< With less input than this, the protocol would only ask for more.
+  std::size_t previewed_bytes_ = 0;   ///< How much of the input has had its keys prefetched.
 };
 
 }  // namespace perdure::server

@@ -82,7 +82,10 @@ void serve_cache_memlimit(TextRequest& request) {
   if (*limit_mib > 1'000'000'000) {
     return request.reply("MEMLIMIT_ADJUST_FAILED input value is megabytes not bytes\r\n");
   }
-  request.context().store.set_limit(*limit_mib * mib);
+  if (!request.turn().admit()) return;
+  if (!request.context().store.set_limit(*limit_mib * mib)) {
+    return request.reply("MEMLIMIT_ADJUST_FAILED out of bounds or unable to adjust\r\n");
+  }
   request.reply(ok_line);
 }
 

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "server/protocol/dump.hpp"
+#include "server/protocol/lookahead.hpp"
 #include "server/protocol/retrieval.hpp"
 #include "server/protocol/turn.hpp"
 
@@ -19,6 +20,9 @@ class TextProtocol final : public Protocol {
   static constexpr std::size_t max_whole_retrieval_bytes = 64 * kib;
 
   void serve(Turn& turn) override;
+  std::size_t look_ahead(std::string_view input, Store& store) const override {
+    return look_ahead_in_lines(input, store);
+  }
 
  private:
   void serve_line(Turn& turn, std::string_view line);

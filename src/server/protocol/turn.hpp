@@ -68,6 +68,8 @@ class Protocol {
   virtual ~Protocol() = default;
 
   virtual void serve(Turn& turn) = 0;
+  /// As in lookahead.hpp.
+  virtual std::size_t look_ahead(std::string_view input, Store& store) const = 0;
 };
 
 }  // namespace perdure::server::protocol

@@ -78,6 +78,12 @@ Presence MemoryStore::presence_of(const Record& record) const {
   return expires_at != server::never && expires_at <= time ? Presence::expired : Presence::live;
 }
 
+bool MemoryStore::set_limit(std::uint64_t limit_bytes) {
+  insist(has_grant_, "set_limit needs a grant");
+  limit_bytes_ = limit_bytes;
+  return true;
+}
+
 void MemoryStore::flush_if_due() {
   if (!flush_at_ || *flush_at_ > time) return;
   last_flushed_cas_ = last_cas_;

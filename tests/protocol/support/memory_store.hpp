@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "server/store.hpp"
 
@@ -18,6 +19,7 @@ class MemoryStore final : public server::Store {
   server::Admission admission = server::Admission::granted;
   bool is_full = false;
   std::uint64_t admit_count = 0;
+  std::vector<std::string> prefetched;
 
   /// Ends the grant, if there is one.
   void end_step() { has_grant_ = false; }
@@ -29,13 +31,16 @@ class MemoryStore final : public server::Store {
                         server::FunctionRef<void(const server::Item&)> look) override;
   std::uint64_t read_some(std::uint64_t cursor,
                           server::FunctionRef<void(std::string_view key, const server::Item&)> look) override;
+  void prefetch(std::span<const std::string_view> keys) override {
+    prefetched.insert(prefetched.end(), keys.begin(), keys.end());
+  }
   [[nodiscard]] server::Admission admit() override;
   [[nodiscard]] std::string_view refusal_reason() const override { return "disk failed"; }
   void change(std::string_view key, std::size_t data_bytes,
               server::FunctionRef<void(server::Slot&)> edit) override;
   void flush(server::UnixTime at) override;
   [[nodiscard]] server::Usage usage() const override;
-  void set_limit(std::uint64_t limit_bytes) override { limit_bytes_ = limit_bytes; }
+  [[nodiscard]] bool set_limit(std::uint64_t limit_bytes) override;
   void report(server::StatSink sink) override { sink("lag_us", "7"); }
 
  private:
