@@ -91,7 +91,8 @@ class RecoveryBench {
       map.run_until(turn, [&] {
         const Stats stats = map.heap().stats();
         log = {stats.log_bytes, std::max(log.peak_bytes, stats.log_bytes)};
-        const bool out_of_time = log.peak_bytes > 0 && watch.seconds() > settings_.seconds(60);
+        if (stats.log_bytes == 0) return false;  // A fold has just ended, and left nothing to recover.
+        const bool out_of_time = watch.seconds() > settings_.seconds(60);
         if (stats.log_bytes >= log_bytes || stats.folds >= last_fold || out_of_time) parent.send(log);
         return false;
       });
