@@ -128,6 +128,17 @@ TEST_F(HashMapTest, NoPutLogsMoreThanOneSplitHoweverLargeTheMap) {
   EXPECT_LT(worst_bytes, 3 * sizeof(hash_map::Segment));
 }
 
+TEST_F(HashMapTest, ASplitIsPutOffWhileTheHeapLoadsButNoKeyIsRefused) {
+  heap->root<Map>("ballast").put("key", std::string(32 * mib, 'x'));
+  open("");
+  fill(hash_map::max_keys);
+  const std::uint64_t segment_count = header().segment_count;
+  if (heap->stats().is_loading) {
+    EXPECT_EQ(segment_count, 1U);
+  }
+  expect_content(fill(3 * hash_map::max_keys));
+}
+
 TEST_F(HashMapTest, ReadingLogsNothing) {
   open("epoch=manual,verify_writes=on");
   const Model model = fill(1000);
