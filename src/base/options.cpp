@@ -63,7 +63,7 @@ std::string lower_case(std::string_view text) {
   return lowered;
 }
 
-std::optional<std::uint64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
+std::optional<std::uint64_t> parse_quantity(const std::string& text, std::span<const Unit> units) {
   const char* const end = text.data() + text.size();
   double amount = 0;
   const auto parsed = std::from_chars(text.data(), end, amount, std::chars_format::fixed);

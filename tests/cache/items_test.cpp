@@ -88,7 +88,7 @@ TEST_F(Items, OverwriteLogsOnlyTheItemsOwnLines) {
   const std::uint64_t written_bytes = open.heap.stats().log_written_bytes;
   for (int number = 0; number < 20'000; number += 20) open.user.set(numbered("key", number), data);
   open.heap.sync();
-  EXPECT_LT(open.heap.stats().log_written_bytes - written_bytes, 1000 * 3 * line_bytes);
+  EXPECT_LT(open.heap.stats().log_written_bytes - written_bytes, 3 * line_bytes * 1000);
 }
 
 TEST_F(Items, FetchedMarkBelongsToOneItemAndEndsWithIt) {

@@ -225,9 +225,9 @@ TEST_F(MemoryLimit, ThreadsThatEvictBesideTheUpkeepSeeOnlyWholeItems) {
     OpenCache open(path_, plan);
     Counters counters;
     const UpkeepThread upkeep(open.cache, counters);
-    std::vector<std::jthread> threads;
-    for (unsigned seed = 0; seed < 3; ++seed) {
-      threads.emplace_back([&, seed] {
+    std::vector<std::jthread> threads(3);
+    for (unsigned seed = 0; seed < threads.size(); ++seed) {
+      threads[seed] = std::jthread([&, seed] {
         CacheUser user(open.cache);
         std::mt19937 random(seed);
         for (int round = 0; round < 8000; ++round) {

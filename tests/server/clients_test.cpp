@@ -145,9 +145,9 @@ TEST_F(Clients, IncrementsFromManyThreadsAllCount) {
   for (const auto durability : {server::Durability::epoch, server::Durability::sync}) {
     const SimulatedServer server(dir_ / "heap", durability, 3, "epoch=1ms");
     ASSERT_EQ(server.connect().set("n", "0"), "STORED");
-    std::vector<std::jthread> threads;
-    for (int number = 0; number < 6; ++number) {
-      threads.emplace_back([&] {
+    std::vector<std::jthread> threads(6);
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
         Client client = server.connect();
         for (int round = 0; round < 50; ++round) {
           EXPECT_EQ(client.ask(repeated("incr n 1 noreply\r\n", 20) + "mn"), "MN");

@@ -43,9 +43,10 @@ std::optional<std::string> find_bad_cut(Durability durability, std::uint64_t see
   SimulatedServer server(scratch / "heap", durability, 2, "fold_at=128KiB");
   Promises promises([&](std::uint64_t count) { server.disk->acknowledge(count); });
   {
-    std::vector<std::jthread> writers;
+    std::vector<std::jthread> writers(Promises::writer_count);
     for (unsigned writer = 0; writer < Promises::writer_count; ++writer) {
-      writers.emplace_back([&, writer] { promises.run_writer(server.connect(), writer, seed, 50); });
+      writers[writer] =
+          std::jthread([&, writer] { promises.run_writer(server.connect(), writer, seed, 50); });
     }
   }
   server.stop();
@@ -79,9 +80,9 @@ TEST(ServerCrash, NoKillTakesBackWhatASyncReplyShowed) {
     Promises promises;
     {
       ServerProcess server(perdure_program(), dir / "heap", {"--durability", "sync"});
-      std::vector<std::jthread> writers;
+      std::vector<std::jthread> writers(Promises::writer_count);
       for (unsigned writer = 0; writer < Promises::writer_count; ++writer) {
-        writers.emplace_back([&, writer, client = server.connect()]() mutable {
+        writers[writer] = std::jthread([&, writer, client = server.connect()]() mutable {
           promises.run_writer(std::move(client), writer, seed, UINT64_MAX);
         });
       }

@@ -48,6 +48,7 @@ TEST_F(ServerDisk, WritesThatArriveDuringOneSyncShareTheNext) {
   Client observer = server.connect();
   const std::uint64_t checkpoints = observer.stat("perdure_checkpoints");
   std::vector<Client> writers;
+  writers.reserve(32);
   for (int number = 0; number < 32; ++number) writers.push_back(server.connect());
   for (Client& writer : writers) writer.ask("version");
   {
