@@ -5,7 +5,7 @@ set -euo pipefail
 cd -P "$(dirname "$0")/.."
 
 clang_format=${CLANG_FORMAT:-clang-format-19}
-clang_tidy=${CLANG_TIDY:-clang-tidy-19}
+clang_tidy=${CLANG_TIDY:-clang-tidy-22}
 
 # Prints the project's files that match the regular expression. Hidden and build folders are left out.
 project_files() {

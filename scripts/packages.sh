@@ -34,7 +34,7 @@ bench       librocksdb-dev      header   rocksdb/db.h            RocksDB
 sanitizers  clang-19            command  $clang                  clang 19
 sanitizers  libclang-rt-19-dev  runtime  fuzzer,address          clang's sanitizers and libFuzzer
 lint,format clang-format-19     command  ${CLANG_FORMAT:-clang-format-19}  clang-format 19
-lint        clang-tidy-19       command  ${CLANG_TIDY:-clang-tidy-19}      clang-tidy 19
+lint        clang-tidy-22       command  ${CLANG_TIDY:-clang-tidy-22}      clang-tidy 22
 python      python3-venv        module   ensurepip               Python 3 with venv
 TABLE
 }
