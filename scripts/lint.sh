@@ -37,6 +37,8 @@ tidy_one() {
   # A fifth of the analyzer's usual budget for each function, most of which goes on the standard library.
   local output budget=(-Xclang -analyzer-config -Xclang max-nodes=45000)
   local flags=(--quiet --config-file=.clang-tidy -p "$2" "${budget[@]/#/--extra-arg=}")
+  # libFuzzer's header comes with the compiler, which may be of another version.
+  flags+=("--extra-arg=-idirafter$("${CLANGXX:-clang++-19}" -print-resource-dir)/include")
   # Each GoogleTest assertion doubles the paths through a test, so the analyzer would spend its whole budget
   # on every one, inside GoogleTest.
   case $3 in "$PWD"/tests/* | */unity_tests_*) flags+=('--checks=-clang-analyzer-*') ;; esac

@@ -63,7 +63,8 @@ double wait_until_quiet(pid_t process) {
   constexpr double quiet_cpu_share = 0.1;
   constexpr double patience_seconds = 300;
   const Stopwatch watch;
-  for (double busy_seconds = 0; busy_seconds < patience_seconds; busy_seconds = watch.seconds()) {
+  while (watch.seconds() < patience_seconds) {
+    const double busy_seconds = watch.seconds();
     const double cpu_before = other_threads_cpu_seconds(process);
     const WrittenBytes written_before = written_bytes(process);
     sleep_seconds(window_seconds);

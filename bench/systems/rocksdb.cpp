@@ -137,8 +137,8 @@ class RocksDb final : public System {
     return drive(keys_, syncing, make_client, [&] {
       const Stopwatch watch;
       const double epoch_seconds = std::chrono::duration<double>(peer_epoch).count();
-      for (double due = epoch_seconds; due < turn.seconds; due += epoch_seconds) {
-        sleep_seconds(due - watch.seconds());
+      for (int epoch = 1; epoch * epoch_seconds < turn.seconds; ++epoch) {
+        sleep_seconds(epoch * epoch_seconds - watch.seconds());
         check(database_->FlushWAL(true));
       }
       sleep_seconds(turn.seconds - watch.seconds());

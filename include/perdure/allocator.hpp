@@ -89,7 +89,7 @@ using string = std::basic_string<char, std::char_traits<char>, allocator<char>>;
 }  // namespace perdure
 
 template <>
-struct std::hash<perdure::string> {
+struct std::hash<perdure::string> {  // NOLINT(bugprone-std-namespace-modification): the allocator is ours
   std::size_t operator()(const perdure::string& text) const noexcept {
     return std::hash<std::string_view>{}(text);
   }

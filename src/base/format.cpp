@@ -15,7 +15,10 @@ std::string format_size(std::uint64_t size_bytes) {
   constexpr std::array units = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto amount = static_cast<double>(size_bytes);
   std::size_t unit = 0;
-  for (; amount >= 1024; amount /= 1024) ++unit;
+  while (amount >= 1024) {
+    amount /= 1024;
+    ++unit;
+  }
   const bool is_whole = amount == static_cast<double>(static_cast<std::uint64_t>(amount));
   return format_text("{:.{}f} {}", amount, is_whole ? 0 : 1, units[unit]);
 }

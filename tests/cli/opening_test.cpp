@@ -11,9 +11,11 @@ using ::testing::HasSubstr;
 
 using Opening = CommandTest;
 
+// NOLINTBEGIN(bugprone-throwing-static-initialization): a failure here ends the tests either way
 const std::vector<std::string> readers = {"get h k", "scan h",   "dump h",
                                           "info h",  "verify h", "backup h copy"};
 const std::vector<std::string> writers = {"put h k new", "del h k", "load h", "compact h"};
+// NOLINTEND(bugprone-throwing-static-initialization)
 
 TEST_F(Opening, OnlyPutAndLoadCreateAHeap) {
   for (const std::string& command : readers)

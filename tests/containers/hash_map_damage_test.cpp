@@ -38,6 +38,7 @@ struct Wound {
 
 void PrintTo(const Wound& wound, std::ostream* stream) { *stream << wound.name; }
 
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): a failure here ends the tests either way
 const std::array wounds = {
     Wound{"size", "counts 601 keys, but holds 600", [](const Table& t) { t.add_to(t.header().size, 1); }},
     Wound{"memory", "miscounts its memory", [](const Table& t) { t.add_to(t.header().memory_bytes, 16); }},

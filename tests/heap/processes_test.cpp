@@ -122,6 +122,7 @@ TEST_F(Fork, TheChildKeepsNoDescriptor) {
   heap.compact();
   ASSERT_GT(count_descriptors(), before);
   EXPECT_EQ(Child([&] { EXPECT_EQ(count_descriptors(), before); }).wait(), 0);
+  // NOLINTNEXTLINE(bugprone-command-processor): that is what is tested
   EXPECT_EQ(std::system("! ls -l /proc/self/fd/ | grep -E 'app.heap|userfaultfd|pagemap'"), 0);
 }
 
@@ -149,6 +150,7 @@ TEST_F(Fork, TheParentIsUnharmedHoweverItsChildrenEnd) {
       heap.reset();
     });
     EXPECT_EQ(child.wait(), 0);
+    // NOLINTNEXTLINE(bugprone-command-processor): that is what is tested
     EXPECT_EQ(std::system("true"), 0);
   }
   expect_parent_works();
