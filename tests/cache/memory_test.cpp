@@ -67,7 +67,7 @@ TEST_F(MemoryLimit, LargeItemAmongTinyOnesEvictsInShortStepsBeforeTheNextWrite) 
   EXPECT_EQ(count_held(open.user, "large", 0, 3), 3);
 }
 
-TEST_F(MemoryLimit, NothingSweepsAHeapThatIsStillLoading) {
+TEST_F(MemoryLimit, HeapThatIsStillLoadingIsNotSweptAndWritesWaitAtTheLimit) {
   {
     OpenCache open(path_, limited_to(32 * mib));
     for (int number = 0; number < 400; ++number)
@@ -76,8 +76,11 @@ TEST_F(MemoryLimit, NothingSweepsAHeapThatIsStillLoading) {
   OpenCache open(path_, limited_to(32 * mib));
   if (!open.cache.is_loading()) GTEST_SKIP() << "the heap loaded before the cache started";
   ASSERT_NE(open.user.set("more", std::string(mib, 'x')), 0U);
+  EXPECT_EQ(open.user.store.admit(), Admission::busy);
+  open.user.store.end_step();
   EXPECT_EQ(open.user.counters.get(Counter::evictions), 0U);
   open.settle();
+  EXPECT_NE(open.user.set("last", "value"), 0U);
   EXPECT_FALSE(open.heap.stats().is_loading);
   EXPECT_LE(open.user.store.usage().bytes, 32 * mib);
 }

@@ -8,8 +8,6 @@
 namespace perdure::server {
 namespace {
 
-constexpr std::uint64_t max_cas_per_request = 4;
-
 /// Leaves room for slabs that are partly filled, or a heap could be full before the cache evicts.
 std::uint64_t largest_limit_for(std::uint64_t max_size_bytes) {
   return (max_size_bytes - std::min(max_size_bytes, 16 * mib)) / 4 * 3;
@@ -34,7 +32,7 @@ Cache::Cache(Heap& heap, std::string_view heap_path, const Settings& settings, C
       evicts_(settings.evicts),
       least_limit_bytes_(settings.max_item_bytes),
       largest_limit_bytes_(largest_limit_for(heap.stats().max_size_bytes)),
-      cas_margin_(max_cas_per_request * settings.threads) {
+      thread_count_(settings.threads) {
   if (settings.durability == Durability::sync) tickets_.emplace(ledger_.next_cas());
   choose_limit(settings, heap_path);
   is_loading_ = heap.stats().is_loading;

@@ -58,12 +58,19 @@ class Cache {
   }
 
   /// Whether every thread could take the CAS values of one request.
-  [[nodiscard]] bool has_cas_at_hand() const { return ledger_.cas_left() >= cas_margin_; }
+  [[nodiscard]] bool has_cas_at_hand() const {
+    return ledger_.cas_left() >= max_cas_per_request * thread_count_;
+  }
 
   /// How far the items are over the limit, or would be with `more_bytes`.
   [[nodiscard]] std::uint64_t excess_bytes(std::uint64_t more_bytes = 0) const {
     const std::uint64_t wanted_bytes = items_.memory_bytes() + more_bytes;
     return wanted_bytes - std::min(wanted_bytes, ledger_.limit_bytes());
+  }
+
+  /// How far one thread's stores may pass the limit before it admits no more: a thirty-second for them all.
+  [[nodiscard]] std::uint64_t allowed_debt_bytes() const {
+    return ledger_.limit_bytes() / 32 / thread_count_;
   }
 
   /// Whether it holds the largest item, and the heap holds it.
@@ -101,6 +108,8 @@ class Cache {
   [[nodiscard]] std::string_view failure_reason() const { return failure_reason_; }
 
  private:
+  static constexpr std::uint64_t max_cas_per_request = 4;
+
   void choose_limit(const Settings& settings, std::string_view heap_path);
 
   Heap& heap_;
@@ -112,7 +121,7 @@ class Cache {
   bool evicts_;
   std::uint64_t least_limit_bytes_;
   std::uint64_t largest_limit_bytes_;
-  std::uint64_t cas_margin_;
+  std::uint64_t thread_count_;
   std::atomic<bool> is_loading_ = false;
   /// Nothing is known of the items from before the start.
   std::atomic<UnixTime> first_expiry_ = long_ago;

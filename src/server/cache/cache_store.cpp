@@ -9,8 +9,6 @@ namespace {
 
 /// After the heap has turned a writer away, the others on this thread need not each wait to hear the same.
 constexpr std::chrono::microseconds busy_spell{900};
-/// A thread admits no writes while it owes more than this share of the limit.
-constexpr std::uint64_t limit_per_debt = 32;
 
 }  // namespace
 
@@ -60,7 +58,7 @@ Admission CacheStore::admit() {
   try {
     if (std::optional<Section> section = cache_.heap().try_write()) {
       if (debt_bytes_ != 0) pay_debt({});
-      if (debt_bytes_ <= cache_.ledger().limit_bytes() / limit_per_debt || cache_.is_loading()) {
+      if (debt_bytes_ <= cache_.allowed_debt_bytes()) {
         section_.emplace(std::move(*section));
         return Admission::granted;
       }
@@ -91,7 +89,7 @@ void CacheStore::change(std::string_view key, std::size_t data_bytes, FunctionRe
   untold_growth_bytes_ += growth_bytes;
   if (untold_growth_bytes_ >= 64 * kib) cache_.note_growth(std::exchange(untold_growth_bytes_, 0));
   if (!cache_.evicts()) return;
-  if (is_heap_full) sweeper_.make_room(growth_bytes, key, now_.time);
+  if (is_heap_full && !cache_.is_loading()) sweeper_.make_room(growth_bytes, key, now_.time);
   // Evicting afterwards spares the items that a failed `add` or an overwrite in place would have cost.
   // The map's own growth is charged too, generously.
   debt_bytes_ += growth_bytes + 8 * kib;
@@ -104,7 +102,9 @@ void CacheStore::pay_debt(std::string_view spared_key) {
   // A sweep would load the whole heap, on this thread and inside its section.
   if (debt_bytes_ == 0 || cache_.is_loading()) return;
   const std::uint64_t freed_bytes = sweeper_.make_room(debt_bytes_, spared_key, now_.time);
-  debt_bytes_ = freed_bytes == 0 ? 0 : debt_bytes_ - std::min(debt_bytes_, freed_bytes);
+  debt_bytes_ -= std::min(debt_bytes_, freed_bytes);
+  // Freeing nothing proves little, since another thread may have taken the same victims.
+  if (freed_bytes == 0 && cache_.items().size() <= 1) debt_bytes_ = 0;
 }
 
 /// Without eviction, a full cache stays full, so a search that found nothing is not repeated at once.
