@@ -5,10 +5,12 @@
 namespace perdure::server {
 namespace {
 
-/// One visit evicts at most this share of a part. Less would be closer to LRU, and cost more visits.
+/// One visit evicts this share of a part. Less would be closer to LRU, and cost more visits. It is a share
+/// and not an amount, or the smaller parts would drain down to their most recent items.
 constexpr std::size_t keys_per_victim = 16;
-/// A visit frees this share of the limit ahead of need, so that the next stores need none.
-constexpr std::uint64_t limit_per_slack = 256;
+/// For a cache of a few parts, where one visit would otherwise free too much of the whole.
+constexpr std::size_t keys_per_victim_among_few = 64;
+constexpr std::uint64_t few_keys = 4096;
 /// When that would take too many visits, as for one large item among small ones.
 constexpr std::size_t keys_per_victim_in_haste = 4;
 /// About a millisecond.
@@ -70,17 +72,17 @@ std::uint64_t Sweeper::free_some(std::uint64_t wanted_bytes, std::string_view sp
 Sweeper::Rank Sweeper::choose_cutoff(std::uint64_t wanted_bytes) {
   std::uint64_t sample_bytes = 0;
   for (const Candidate& candidate : candidates_) sample_bytes += candidate.size_bytes;
-  const bool is_in_haste = sample_bytes / keys_per_victim * max_visits < 2 * wanted_bytes;
-  const std::uint64_t count =
-      divide_up(candidates_.size(), is_in_haste ? keys_per_victim_in_haste : keys_per_victim);
+  const std::size_t share = cache_.items().size() < few_keys ? keys_per_victim_among_few : keys_per_victim;
+  const bool is_in_haste = sample_bytes / share * max_visits < 2 * wanted_bytes;
+  const std::uint64_t count = divide_up(candidates_.size(), is_in_haste ? keys_per_victim_in_haste : share);
   const auto victims_end = candidates_.begin() + static_cast<std::ptrdiff_t>(count);
   std::ranges::partial_sort(candidates_, victims_end, {}, &Candidate::rank);
-  wanted_bytes += cache_.ledger().limit_bytes() / limit_per_slack;
   Rank cutoff;
   std::uint64_t freed_bytes = 0;
-  for (auto victim = candidates_.begin(); victim != victims_end && freed_bytes < wanted_bytes; ++victim) {
+  for (auto victim = candidates_.begin(); victim != victims_end; ++victim) {
     cutoff = victim->rank;
     freed_bytes += victim->size_bytes;
+    if (is_in_haste && freed_bytes >= wanted_bytes) break;
   }
   return cutoff;
 }
