@@ -1,6 +1,7 @@
 #include "server/cache/sweeper.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace perdure::server {
 namespace {
@@ -84,7 +85,9 @@ Sweeper::Rank Sweeper::choose_cutoff(std::uint64_t wanted_bytes) {
     freed_bytes += victim->size_bytes;
     if (is_in_haste && freed_bytes >= wanted_bytes) break;
   }
-  return cutoff;
+  // By chance a part can run short of old items. Its neighbour's cutoff then keeps its recent ones.
+  const Rank ceiling = {std::exchange(last_cutoff_, cutoff.use), UINT64_MAX};
+  return is_in_haste ? cutoff : std::min(cutoff, ceiling);
 }
 
 std::uint64_t Sweeper::crawl(std::uint64_t cursor, UnixTime now) {

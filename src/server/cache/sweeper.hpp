@@ -50,6 +50,7 @@ class Sweeper {
   Cache& cache_;
   Counters& counters_;
   std::vector<Candidate> candidates_;
+  Use last_cutoff_;
 };
 
 }  // namespace perdure::server
