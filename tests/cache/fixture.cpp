@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <thread>
 
+#include "containers/hash_map/layout.hpp"
+
 namespace perdure::testing {
 
 void CacheUser::admit() {
@@ -68,7 +70,14 @@ OpenCache::OpenCache(const std::filesystem::path& path, const CachePlan& plan)
       heap(Heap::open(path, plan.options)),
       cache(heap, path.string(), plan.settings,
             {[this](std::string_view line) { log.emplace_back(line); }, [this] { return time.load(); },
-             plan.cas_range}) {}
+             plan.cas_range}) {
+  if (!cache.items().empty()) return;
+  // Eviction samples by hash, so a fixed seed lets a failure repeat.
+  std::uint64_t& seed = (*reinterpret_cast<ptr<hash_map::Header>*>(&cache.items()))->seed;
+  const Section section = heap.write();
+  will_write(seed);
+  seed = 1;
+}
 
 void OpenCache::settle() {
   // One sweep may have to end before the next is chosen.

@@ -211,7 +211,7 @@ TEST_F(MemoryLimit, HeapStaysNearTheLimitWhenSizesShiftAroundItemsThatStay) {
     for (std::uint64_t number = 0; number < limit_bytes / size_bytes; ++number) {
       open.user.set(numbered(prefix, number), data);
       // One in every slab is enough to pin it.
-      if (number % 12 == 0) kept.push_back(numbered(prefix, number));
+      if (number % 12 == 0) open.user.get(kept.emplace_back(numbered(prefix, number)));
       if (number % 500 != 0) continue;
       for (const std::string& key : kept) open.user.get(key);
       open.settle();
