@@ -25,6 +25,7 @@ enum class ErrorCode : int {
   forked = 14,           ///< A call in a child process on a heap that its parent opened.
   unsafe_write = 15,     ///< `verify_writes=on` found an undeclared write or a foreign pointer.
   out_of_memory = 16,    ///< Only from the C API. C++ throws `std::bad_alloc`.
+  conflict = 17,         ///< A concurrent transaction met another, and must be rolled back and run again.
 };
 
 /// The exception for every failure but a full heap. `what()` names the path, the cause and the remedy.

@@ -7,6 +7,7 @@
 #include <perdure/options.hpp>
 #include <perdure/section.hpp>
 #include <perdure/stats.hpp>
+#include <perdure/transaction.hpp>
 
 #include <cstddef>
 #include <cstdint>
@@ -16,6 +17,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -97,6 +99,33 @@ class PERDURE_API Heap {
   /// Returns when all that happened before the call is durable. Concurrent callers share one flush. It
   /// waits for open sections to end, so do not hold a lock that one of them needs.
   void sync();
+
+  /// Runs `body`, which takes nothing or a `Transaction&`, and returns its result once its changes are
+  /// durable. If it throws, its writes, allocations and frees are rolled back, and the exception goes on.
+  /// An inner transaction rolls back alone, and is durable with the outermost. Not inside a section.
+  template <class Body>
+  auto transact(Body&& body) {
+    return transact(Isolation::exclusive, std::forward<Body>(body));
+  }
+
+  template <class Body>
+  auto transact(Isolation isolation, Body&& body) {
+    const auto call = [&](Transaction& transaction) {
+      if constexpr (std::is_invocable_v<Body&, Transaction&>) {
+        return body(transaction);
+      } else {
+        return body();
+      }
+    };
+    using Result = decltype(call(std::declval<Transaction&>()));
+    if constexpr (std::is_void_v<Result>) {
+      run_transaction(isolation, call);
+    } else {
+      std::optional<Result> result;
+      run_transaction(isolation, [&](Transaction& transaction) { result.emplace(call(transaction)); });
+      return *std::move(result);  // NOLINT(bugprone-unchecked-optional-access): the body has returned
+    }
+  }
 
   [[nodiscard]] Stats stats() const;
   [[nodiscard]] bool contains(const void* address) const;
@@ -218,6 +247,7 @@ class PERDURE_API Heap {
     }));
   }
 
+  void run_transaction(Isolation isolation, detail::FunctionRef<void(Transaction&)> body);
   void* make_block(std::size_t size_bytes, std::size_t alignment, Memory memory, ObjectAction construct);
   void destroy_block(void* block, std::size_t size_bytes, ObjectAction destruct);
   void* open_root(std::string_view name, const detail::RootType& type, Memory memory, ObjectAction construct);

@@ -11,17 +11,32 @@ namespace perdure {
 
 /// How to open a heap. Each field's comment starts with its spelling in an option string.
 struct PERDURE_API Options {
-  enum class Engine { checkpoint };
-  enum class Medium { file, sim };
+  enum class Engine { checkpoint, redo, undo };
+  enum class Medium { file, sim, dax, dax_emulated, sim_dax };
+  enum class WriteBack { automatic, clwb, clflushopt, clflush, cvap, cvac };
+  enum class Domain { automatic, memory, caches };
   enum class Tracker { automatic, userfaultfd, compare };
   enum class Granularity { line, word };
   enum class Recovery { lazy, eager };
   enum class Durability { full, none };
 
-  /// `engine=checkpoint`: how updates become atomic. Recorded at creation.
-  Engine engine = Engine::checkpoint;
-  /// `medium=file|sim`: what makes bytes durable. `sim` records, for simulated power cuts.
+  /// `engine=checkpoint|redo|undo`: how updates become atomic. Recorded at creation, and then not needed.
+  /// With none, a new heap gets `checkpoint`.
+  std::optional<Engine> engine;
+  /// `medium=file|dax|dax-emulated|sim|sim-dax`: what makes bytes durable. `dax-emulated` does not survive
+  /// a power cut. `sim` and `sim-dax` record, for simulated ones.
   Medium medium = Medium::file;
+  /// `write_back=auto|clwb|clflushopt|clflush|cvap|cvac`: the instruction that writes a line back.
+  WriteBack write_back = WriteBack::automatic;
+  /// `non_temporal=on|off`: whether logs on persistent memory are written past the cache.
+  bool non_temporal = true;
+  /// `domain=auto|memory|caches`: where a store is safe from a power cut. With `caches` nothing is written
+  /// back. `auto` asks the platform.
+  Domain domain = Domain::automatic;
+  /// `fence_delay=500ns`: a wait added to each fence, to model a slower device.
+  std::chrono::nanoseconds fence_delay{0};
+  /// `prefault=1GiB`: how much of the heap gets its pages at the open, so that first writes do not fault.
+  std::uint64_t prefault_bytes = 0;
   /// `epoch=64ms|manual`: the time between checkpoints. With none, only `sync` and `close` take one.
   std::optional<std::chrono::microseconds> epoch = std::chrono::milliseconds(64);
   /// `max_size=512GiB`: how far the heap may grow, from 8 MiB to 2 TiB. 0 keeps the recorded limit.

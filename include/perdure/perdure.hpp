@@ -12,3 +12,4 @@
 #include <perdure/ptr.hpp>
 #include <perdure/section.hpp>
 #include <perdure/stats.hpp>
+#include <perdure/transaction.hpp>

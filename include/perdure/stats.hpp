@@ -49,6 +49,12 @@ struct Stats {
   std::uint64_t log_written_bytes = 0;
   std::uint64_t image_written_bytes = 0;
 
+  /// Outermost transactions: those committed, those rolled back, and how many of the latter were conflicts.
+  /// On `redo` and `undo`, sections count too.
+  std::uint64_t commits = 0;
+  std::uint64_t rollbacks = 0;
+  std::uint64_t conflicts = 0;
+
   /// What `verify_writes=on` has found.
   std::uint64_t undeclared_writes = 0;
   std::uint64_t foreign_pointers = 0;

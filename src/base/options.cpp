@@ -20,8 +20,8 @@ constexpr microseconds longest_duration = std::chrono::hours(24 * 365);
 constexpr std::uint64_t smallest_fold_at_bytes = 4 * kib;
 
 // Each list is in the order of its enum.
-constexpr std::array<std::string_view, 1> engines = {"checkpoint"};
-constexpr std::array<std::string_view, 2> media = {"file", "sim"};
+constexpr std::array<std::string_view, 3> engines = {"checkpoint", "redo", "undo"};
+constexpr std::array<std::string_view, 5> media = {"file", "sim", "dax", "dax-emulated", "sim-dax"};
 constexpr std::array<std::string_view, 3> trackers = {"auto", "userfaultfd", "compare"};
 constexpr std::array<std::string_view, 2> granularities = {"line", "word"};
 constexpr std::array<std::string_view, 2> recoveries = {"lazy", "eager"};
@@ -142,11 +142,11 @@ struct Key {
   void (*apply)(Options&, const Setting&);
 };
 
-constexpr std::array<Key, 16> keys = {{
+constexpr std::array<Key, 17> keys = {{
     {"address", [](Options& o, const Setting& s) { o.address = s.as_address(); }},
     {"create", [](Options& o, const Setting& s) { o.create = s.as_switch(); }},
     {"durability", [](Options& o, const Setting& s) { s.choose(o.durability, durabilities); }},
-    {"engine", [](Options& o, const Setting& s) { s.choose(o.engine, engines); }},
+    {"engine", [](Options& o, const Setting& s) { s.choose(o.engine.emplace(), engines); }},
     {"epoch",
      [](Options& o, const Setting& s) {
        o.epoch.reset();
@@ -159,6 +159,7 @@ constexpr std::array<Key, 16> keys = {{
     {"max_size", [](Options& o, const Setting& s) { o.max_size_bytes = s.as_size(); }},
     {"medium", [](Options& o, const Setting& s) { s.choose(o.medium, media); }},
     {"network_fs", [](Options& o, const Setting& s) { o.network_fs = s.as_switch(); }},
+    {"prefault", [](Options& o, const Setting& s) { o.prefault_bytes = s.as_size(); }},
     {"readonly", [](Options& o, const Setting& s) { o.readonly = s.as_switch(); }},
     {"recovery", [](Options& o, const Setting& s) { s.choose(o.recovery, recoveries); }},
     {"tracker", [](Options& o, const Setting& s) { s.choose(o.tracker, trackers); }},

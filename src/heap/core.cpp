@@ -83,7 +83,7 @@ HeapCore::HeapCore(const std::filesystem::path& path, const Options& options, Pu
       reclaimer_(threads_, allocator_),
       roots_(*this),
       containers_(*this) {
-  stats_at_open_.engine = name_of(options.engine);
+  stats_at_open_.engine = name_of(options.engine.value_or(Options::Engine::checkpoint));
   stats_at_open_.medium = name_of(options.medium);
   stats_at_open_.tracker = "none";
   if (!snapshot_) return;

@@ -58,6 +58,9 @@ class HeapCore {
   void declare(ThreadState& thread, const T& object) const noexcept {
     thread.dirty.add(static_cast<Offset>(reinterpret_cast<const std::byte*>(&object) - base_), sizeof object);
   }
+  /// Before any use of the shared structure at `offset`, reads included. A concurrent transaction locks it
+  /// to its end, or throws a conflict. For all others this is one load.
+  void isolate(ThreadState& /*thread*/, Offset /*offset*/) {}
   /// For `will_write`: any range, inside a section or not.
   void declare_range(Offset offset, std::uint64_t size_bytes) noexcept;
 

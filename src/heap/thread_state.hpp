@@ -27,6 +27,9 @@ struct alignas(line_bytes) ThreadState {
   ThreadState(HeapCore* heap, std::uint32_t number, std::uint64_t dirty_unit_bytes)
       : index(number), dirty(dirty_unit_bytes), core(heap) {}
 
+  /// Inside a section, before a change. `size_bytes` is not 0.
+  void declare(Offset offset, std::uint64_t size_bytes) noexcept { dirty.add(offset, size_bytes); }
+
   /// Goes up as the outermost section opens and as it ends: odd while inside.
   std::atomic<std::uint64_t> section_count = 0;
   /// The reclaimer's era when this thread began to read. 0 while it does not.

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/error.hpp"
 #include "medium/file_medium.hpp"
 #include "medium/sim/sim_medium.hpp"
 
@@ -13,6 +14,11 @@ void File::write(std::uint64_t offset, Bytes bytes) {
     offset += written;
     bytes = bytes.subspan(written);
   }
+}
+
+std::unique_ptr<Window> File::map(std::uint64_t /*offset*/, std::uint64_t /*size_bytes*/,
+                                  std::uintptr_t /*address*/, Access /*access*/) {
+  fail(ErrorCode::unsupported, "{} cannot be mapped on this medium", path());
 }
 
 std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, const Options& options) {

@@ -16,19 +16,16 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
-#include <source_location>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "medium/lines.hpp"
 
 namespace perdure {
 
 enum class Access { read, write };
-
-/// Who asked for a sync. The crash tests take each site out in turn, to show that it is needed.
-using CallSite = std::source_location;
 
 /// Bytes of a file's lock space, which has nothing to do with its content.
 struct LockRange {
@@ -63,6 +60,15 @@ class File {
   void sync(CallSite site = CallSite::current()) { sync_from(site); }
   virtual void sync_from(CallSite site) = 0;
 
+  /// Maps a range of whole pages at `address`, or anywhere if that is 0. Null if the address is taken.
+  /// A forked child does not get the mapping.
+  ///
+  /// With `Access::write`, on a medium that has `lines`, stores reach the file. It first lengthens the file
+  /// and allocates the range, durably, so that a full disk is an error here and never a signal later.
+  /// With `Access::read`, on any medium, the range lies within the file, and stores stay in this process.
+  [[nodiscard]] virtual std::unique_ptr<Window> map(std::uint64_t offset, std::uint64_t size_bytes,
+                                                    std::uintptr_t address, Access access);
+
   // Locks belong to this object, not to its process, and end with it. `Access::read` ones are shared.
   virtual bool try_lock(LockRange range, Access access) = 0;
   virtual void unlock(LockRange range) = 0;
@@ -95,6 +101,12 @@ class Medium {
   /// Makes the directory's own name durable.
   void sync_parent(CallSite site = CallSite::current()) { sync_parent_from(site); }
   virtual void sync_parent_from(CallSite site) = 0;
+
+  /// Null unless this medium can map files for writing. It lasts as long as the medium.
+  [[nodiscard]] virtual Lines* lines() const { return nullptr; }
+  /// The unit of rule 2. It is `line_bytes` on persistent memory, where a write is a stream of lines and a
+  /// sync is a fence.
+  [[nodiscard]] virtual std::uint64_t tear_bytes() const { return sector_bytes; }
 
   /// True while a crash test records. The engine then asks `wants_checkpoint` between outermost sections,
   /// so that a change which is split over two of them shows without luck.

@@ -42,7 +42,7 @@ TEST(Options, MistakesAreRefusedByName) {
       {"epoch=nans", "epoch"},
       {"epoch=1us", "from 100us"},
       {"epoch", "epoch takes"},
-      {"engine=undo", "engine takes checkpoint"},
+      {"engine=paxos", "engine takes checkpoint or redo or undo"},
       {"readonly=", "on or off"},
       {"max_size=1MiB", "from 8MiB"},
       {"max_size=0.1", "a size"},

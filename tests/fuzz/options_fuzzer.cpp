@@ -19,7 +19,7 @@ std::string spell(const Options& options) {
       "engine={},medium={},tracker={},epoch={},max_size={},address={:#x},granularity={},recovery={},"
       "durability={},fold_at={},lock_wait={}us,readonly={},create={},verify_writes={},huge_pages={},"
       "network_fs={}",
-      name_of(options.engine), name_of(options.medium), name_of(options.tracker),
+      name_of(options.engine.value_or(Options::Engine::checkpoint)), name_of(options.medium), name_of(options.tracker),
       options.epoch ? format_text("{}us", options.epoch->count()) : "manual", options.max_size_bytes,
       options.address, options.granularity == Options::Granularity::line ? "line" : "word",
       options.recovery == Options::Recovery::lazy ? "lazy" : "eager",
