@@ -110,7 +110,7 @@ void Writer::append(RecordBuffer& buffer, std::size_t payload_bytes) {
   });
 }
 
-void Writer::commit(RecordBuffer& buffer, std::size_t payload_bytes) {
+Writer::Committed Writer::commit(RecordBuffer& buffer, std::size_t payload_bytes) {
   guard([&] {
     write_record(buffer, payload_bytes, true);
     small_commits_ = open_amount_.bytes <= small_record_bytes ? small_commits_ + 1 : 0;
@@ -125,6 +125,7 @@ void Writer::commit(RecordBuffer& buffer, std::size_t payload_bytes) {
   durable_.amount.bytes += added.bytes;
   durable_.amount.records += added.records;
   written_bytes_ += added.bytes;
+  return {batch_ - 1, durable_.amount};
 }
 
 void Writer::write_record(RecordBuffer& buffer, std::size_t payload_bytes, bool ends_batch) {

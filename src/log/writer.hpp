@@ -33,8 +33,13 @@ class Writer {
 
   /// Adds the first `payload_bytes` of `buffer` to the open batch.
   void append(RecordBuffer& buffer, std::size_t payload_bytes);
+
+  struct Committed {
+    std::uint64_t batch = 0;
+    Amount amount;  ///< Of the whole log, less what has been trimmed.
+  };
   /// Adds them as its last record. The batch is durable on return.
-  void commit(RecordBuffer& buffer, std::size_t payload_bytes);
+  Committed commit(RecordBuffer& buffer, std::size_t payload_bytes);
   [[nodiscard]] bool has_open_batch() const { return part_ != 0; }
 
   /// Records that the log ends with the last commit, so that any damage to it can be told from a crash.

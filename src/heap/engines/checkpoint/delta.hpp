@@ -2,7 +2,8 @@
 
 // The payload of the checkpoint engine's log records: new contents for ranges of the heap. Replaying it
 // twice does no harm. A payload is a sequence of runs, each a `RunHeader` and that chunk's changes. A
-// change is a 4-byte header and then its bytes, unless they are zeros.
+// change is a 4-byte header and then its bytes, unless they are zeros. A change of no words is to a part of
+// one word: a `WordPart` comes before its bytes.
 
 #include <perdure/detail/function_ref.hpp>
 
@@ -28,7 +29,13 @@ struct ChangeHeader {
 };
 static_assert(sizeof(ChangeHeader) == 4 && chunk_bytes / word_bytes == 1U << 18);
 
-/// Builds payloads in a record buffer.
+struct WordPart {
+  std::uint8_t offset_bytes : 4;  ///< From the start of the word.
+  std::uint8_t size_bytes : 4;
+};
+static_assert(sizeof(WordPart) == 1);
+
+/// Builds payloads in a record buffer. Moving or swapping one copies a few words.
 class DeltaEncoder {
  public:
   /// Writes out a payload that has filled the buffer.
@@ -36,6 +43,10 @@ class DeltaEncoder {
 
   /// Adds the bytes at `source` as the new content of `extent`, widened to whole words.
   void add(track::Extent extent, const std::byte* source, Flush flush);
+  /// As `add`, for a range of any size. It reads the rest of the first and the last word around `bytes`.
+  void add_words(Offset offset, Bytes bytes, Flush flush);
+  /// Adds a range of any size, and neither reads nor changes any byte beside it.
+  void add_exact(Offset offset, Bytes bytes, Flush flush);
   void add_zeroed_chunk(std::uint64_t chunk, Flush flush);
 
   [[nodiscard]] bool is_empty() const { return size_bytes_ == 0; }
@@ -43,7 +54,9 @@ class DeltaEncoder {
   void finish(Flush flush);
 
  private:
-  std::byte* begin_change(Offset offset, std::uint64_t size_bytes, bool is_zeros, Flush flush);
+  void add_word_part(Offset offset, Bytes bytes, Flush flush);
+  /// Returns where to put the `stored_bytes` that follow the change's header.
+  std::byte* begin_change(Offset offset, std::uint64_t size_bytes, std::uint64_t stored_bytes, Flush flush);
   void end_run();
 
   log::RecordBuffer buffer_;
