@@ -57,6 +57,10 @@ class File {
 
   /// A hint to start writing a range to the disk, so that a later sync has less to wait for.
   virtual void start_writeback(std::uint64_t offset, std::uint64_t length) = 0;
+  /// A hint that a range within the file's final length will be filled by small writes, each synced. On
+  /// persistent memory it allocates and maps the range: a write there and its sync then cost one fence and
+  /// no system call. It is slow, and may run beside writes. It changes no content and reports no failure.
+  virtual void prepare_for_appends(std::uint64_t /*offset*/, std::uint64_t /*length*/) {}
   void sync(CallSite site = CallSite::current()) { sync_from(site); }
   virtual void sync_from(CallSite site) = 0;
 
