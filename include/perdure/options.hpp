@@ -33,7 +33,7 @@ struct PERDURE_API Options {
   /// `domain=auto|memory|caches`: where a store is safe from a power cut. With `caches` nothing is written
   /// back. `auto` asks the platform.
   Domain domain = Domain::automatic;
-  /// `fence_delay=500ns`: a wait added to each fence, to model a slower device.
+  /// `fence_delay=500ns`: a wait of up to 1 ms added to each fence, to model a slower device.
   std::chrono::nanoseconds fence_delay{0};
   /// `prefault=1GiB`: how much of the heap gets its pages at the open, so that first writes do not fault.
   std::uint64_t prefault_bytes = 0;

@@ -13,15 +13,20 @@ namespace perdure {
 namespace {
 
 using std::chrono::microseconds;
+using std::chrono::nanoseconds;
 
 constexpr std::size_t max_text_bytes = 4 * kib;
 constexpr microseconds shortest_epoch{100};
 constexpr microseconds longest_duration = std::chrono::hours(24 * 365);
+constexpr nanoseconds longest_fence_delay = std::chrono::milliseconds(1);
 constexpr std::uint64_t smallest_fold_at_bytes = 4 * kib;
 
 // Each list is in the order of its enum.
 constexpr std::array<std::string_view, 3> engines = {"checkpoint", "redo", "undo"};
 constexpr std::array<std::string_view, 5> media = {"file", "sim", "dax", "dax-emulated", "sim-dax"};
+constexpr std::array<std::string_view, 6> write_backs = {"auto",    "clwb", "clflushopt",
+                                                         "clflush", "cvap", "cvac"};
+constexpr std::array<std::string_view, 3> domains = {"auto", "memory", "caches"};
 constexpr std::array<std::string_view, 3> trackers = {"auto", "userfaultfd", "compare"};
 constexpr std::array<std::string_view, 2> granularities = {"line", "word"};
 constexpr std::array<std::string_view, 2> recoveries = {"lazy", "eager"};
@@ -48,6 +53,8 @@ constexpr std::array<Unit, 14> size_units = {{{"", 1},
                                               {"tib", tib}}};
 constexpr std::array<Unit, 5> time_units = {
     {{"us", 1}, {"ms", 1'000}, {"s", 1'000'000}, {"min", 60'000'000}, {"h", 3'600'000'000}}};
+constexpr std::array<Unit, 4> delay_units = {
+    {{"ns", 1}, {"us", 1'000}, {"ms", 1'000'000}, {"s", 1'000'000'000}}};
 
 std::string_view trim(std::string_view text) {
   constexpr std::string_view blanks = " \t\r\n";
@@ -110,6 +117,10 @@ class Setting {
     return microseconds(is("0") ? 0 : as_quantity(time_units, expected));
   }
 
+  [[nodiscard]] nanoseconds as_delay() const {
+    return nanoseconds(is("0") ? 0 : as_quantity(delay_units, "a time such as 500ns"));
+  }
+
   [[nodiscard]] std::uintptr_t as_address() const {
     std::string digits = value_;
     std::erase(digits, '_');
@@ -142,9 +153,10 @@ struct Key {
   void (*apply)(Options&, const Setting&);
 };
 
-constexpr std::array<Key, 17> keys = {{
+constexpr std::array<Key, 21> keys = {{
     {"address", [](Options& o, const Setting& s) { o.address = s.as_address(); }},
     {"create", [](Options& o, const Setting& s) { o.create = s.as_switch(); }},
+    {"domain", [](Options& o, const Setting& s) { s.choose(o.domain, domains); }},
     {"durability", [](Options& o, const Setting& s) { s.choose(o.durability, durabilities); }},
     {"engine", [](Options& o, const Setting& s) { s.choose(o.engine.emplace(), engines); }},
     {"epoch",
@@ -152,6 +164,7 @@ constexpr std::array<Key, 17> keys = {{
        o.epoch.reset();
        if (!s.is("manual")) o.epoch = s.as_duration("a time such as 64ms, or manual");
      }},
+    {"fence_delay", [](Options& o, const Setting& s) { o.fence_delay = s.as_delay(); }},
     {"fold_at", [](Options& o, const Setting& s) { o.fold_at_bytes = s.as_size(); }},
     {"granularity", [](Options& o, const Setting& s) { s.choose(o.granularity, granularities); }},
     {"huge_pages", [](Options& o, const Setting& s) { o.huge_pages = s.as_switch(); }},
@@ -159,11 +172,13 @@ constexpr std::array<Key, 17> keys = {{
     {"max_size", [](Options& o, const Setting& s) { o.max_size_bytes = s.as_size(); }},
     {"medium", [](Options& o, const Setting& s) { s.choose(o.medium, media); }},
     {"network_fs", [](Options& o, const Setting& s) { o.network_fs = s.as_switch(); }},
+    {"non_temporal", [](Options& o, const Setting& s) { o.non_temporal = s.as_switch(); }},
     {"prefault", [](Options& o, const Setting& s) { o.prefault_bytes = s.as_size(); }},
     {"readonly", [](Options& o, const Setting& s) { o.readonly = s.as_switch(); }},
     {"recovery", [](Options& o, const Setting& s) { s.choose(o.recovery, recoveries); }},
     {"tracker", [](Options& o, const Setting& s) { s.choose(o.tracker, trackers); }},
     {"verify_writes", [](Options& o, const Setting& s) { o.verify_writes = s.as_switch(); }},
+    {"write_back", [](Options& o, const Setting& s) { s.choose(o.write_back, write_backs); }},
 }};
 
 void apply(Options& options, const Setting& setting) {
@@ -201,6 +216,8 @@ void validate(const Options& options) {
           "epoch must be from 100us to a year, or manual");
   require(options.lock_wait.count() >= 0 && options.lock_wait <= longest_duration,
           "lock_wait must be from 0 to a year");
+  require(options.fence_delay.count() >= 0 && options.fence_delay <= longest_fence_delay,
+          "fence_delay must be from 0 to 1ms");
   require(options.max_size_bytes == 0 || (options.max_size_bytes >= smallest_max_size_bytes &&
                                           options.max_size_bytes <= largest_max_size_bytes),
           "max_size must be from 8MiB to 2TiB");
@@ -221,6 +238,10 @@ std::optional<std::uint64_t> parse_size(std::string_view text) {
 
 std::string_view name_of(Options::Engine engine) { return engines.at(static_cast<std::size_t>(engine)); }
 std::string_view name_of(Options::Medium medium) { return media.at(static_cast<std::size_t>(medium)); }
+std::string_view name_of(Options::WriteBack instruction) {
+  return write_backs.at(static_cast<std::size_t>(instruction));
+}
+std::string_view name_of(Options::Domain domain) { return domains.at(static_cast<std::size_t>(domain)); }
 std::string_view name_of(Options::Tracker tracker) { return trackers.at(static_cast<std::size_t>(tracker)); }
 
 }  // namespace perdure

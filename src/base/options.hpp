@@ -25,6 +25,8 @@ std::optional<std::uint64_t> parse_size(std::string_view text);
 /// The spellings that `Options::parse` accepts.
 std::string_view name_of(Options::Engine engine);
 std::string_view name_of(Options::Medium medium);
+std::string_view name_of(Options::WriteBack instruction);
+std::string_view name_of(Options::Domain domain);
 std::string_view name_of(Options::Tracker tracker);
 
 }  // namespace perdure

@@ -13,6 +13,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
+#include "medium/dax/dax_file.hpp"
 #include "medium/posix_file.hpp"
 
 namespace perdure {
@@ -22,8 +23,11 @@ constexpr int directory_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
 class FileMedium final : public Medium {
  public:
-  FileMedium(std::string path, Descriptor directory)
-      : path_(std::move(path)), directory_(std::move(directory)) {}
+  FileMedium(std::string path, Descriptor directory, Sharing sharing, std::shared_ptr<Lines> lines)
+      : path_(std::move(path)),
+        directory_(std::move(directory)),
+        sharing_(sharing),
+        lines_(std::move(lines)) {}
 
   [[nodiscard]] const std::string& path() const override { return path_; }
 
@@ -79,6 +83,9 @@ class FileMedium final : public Medium {
     if (result != 0) fail_system(errno, path_, "sync the parent directory");
   }
 
+  [[nodiscard]] Lines* lines() const override { return lines_.get(); }
+  [[nodiscard]] std::uint64_t tear_bytes() const override { return lines_ ? line_bytes : sector_bytes; }
+
  private:
   [[nodiscard]] std::string path_of(const std::string& name) const { return path_ + "/" + name; }
 
@@ -97,11 +104,15 @@ class FileMedium final : public Medium {
     if (!descriptor || ::fstat(descriptor.get(), &status) != 0 || !S_ISREG(status.st_mode)) {
       fail(ErrorCode::not_a_heap, "{} is not a heap: {} is not a regular file", path_, path_of(name));
     }
-    return make_posix_file(path_of(name), std::move(descriptor));
+    auto file = std::make_unique<PosixFile>(path_of(name), std::move(descriptor), sharing_);
+    if (lines_) return dax::make_dax_file(std::move(file), lines_);
+    return file;
   }
 
   std::string path_;
   Descriptor directory_;
+  Sharing sharing_;
+  std::shared_ptr<Lines> lines_;
 };
 
 std::optional<std::string_view> network_file_system_name(std::uint32_t type) {
@@ -136,7 +147,8 @@ void refuse_network_file_system(const std::string& path, const Descriptor& direc
 
 }  // namespace
 
-std::unique_ptr<Medium> open_file_medium(const std::filesystem::path& path, const Options& options) {
+std::unique_ptr<Medium> open_file_medium(const std::filesystem::path& path, const Options& options,
+                                         Sharing sharing, std::shared_ptr<Lines> lines) {
   std::string name = path.string();
   while (name.size() > 1 && name.ends_with('/')) name.pop_back();
   if (name.empty() || name.find('\0') != std::string::npos) {
@@ -157,7 +169,7 @@ std::unique_ptr<Medium> open_file_medium(const std::filesystem::path& path, cons
     fail(ErrorCode::not_a_heap, "{} is not a heap: a heap is a directory, and this is a file", name);
   }
   if (!options.network_fs) refuse_network_file_system(name, directory);
-  return std::make_unique<FileMedium>(std::move(name), std::move(directory));
+  return std::make_unique<FileMedium>(std::move(name), std::move(directory), sharing, std::move(lines));
 }
 
 }  // namespace perdure

@@ -6,6 +6,8 @@
 //  1. A line is durable, as it was when it was written back or streamed, once the same thread has fenced.
 //  2. Until then it holds some content that it has had since it was last durable, whatever other lines
 //     hold. The processor may write a line back at any time.
+//  3. Rule 2 is for ordinary stores. `stream` passes the cache by, and its words arrive in any order: until
+//     the fence, only each aligned 8 bytes are sure to be old or new. So what is streamed needs a checksum.
 
 #include <cstddef>
 #include <cstdint>
@@ -27,8 +29,14 @@ struct LineCounts {
   bool operator==(const LineCounts&) const = default;
 };
 
+/// The calling thread's, for an implementation of `Lines` to add to.
+inline LineCounts& own_line_counts() noexcept {
+  [[gnu::tls_model("initial-exec")]] static constinit thread_local LineCounts counts;
+  return counts;
+}
+
 /// The calling thread's.
-LineCounts line_counts();
+inline LineCounts line_counts() { return own_line_counts(); }
 
 /// The instructions that make lines of a `Window` durable. Any thread may call any member.
 class Lines {

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "medium/dax/dax_medium.hpp"
 #include "medium/file_medium.hpp"
 #include "medium/sim/sim_medium.hpp"
 
@@ -25,8 +26,11 @@ std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, const Opt
   if (auto recorder = sim::find_recorder(options)) {
     return sim::open_sim_medium(path, options, std::move(recorder));
   }
-  // With nobody recording, `sim` has nothing to add to the files that it works on.
-  return open_file_medium(path, options);
+  // With nobody recording, `sim` and `sim-dax` have nothing to add to the files that they work on.
+  if (options.medium == Options::Medium::file || options.medium == Options::Medium::sim) {
+    return open_file_medium(path, options);
+  }
+  return dax::open_dax_medium(path, options);
 }
 
 }  // namespace perdure

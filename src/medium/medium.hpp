@@ -9,6 +9,10 @@
 //  3. A creation, removal or rename is sure to last only once `Medium::sync` has returned. A rename
 //     happens whole or not at all.
 //  4. After a failed sync, reads may return bytes that never reach the disk unless written again.
+//
+// Persistent memory has no sectors, and rule 2 is weaker there. Writes to different lines never disturb
+// each other, but one that is cut short may leave any mixture of old and new aligned 8-byte words. The
+// exception is a write of exactly 16 aligned bytes, which happens whole or not at all.
 
 #include <perdure/options.hpp>
 
@@ -51,7 +55,8 @@ class File {
   void write(std::uint64_t offset, Bytes bytes);
   /// Writes at least one byte, and returns how many.
   virtual std::size_t write_some(std::uint64_t offset, Bytes bytes) = 0;
-  /// Makes a range read as zeros, and frees its space if it can. The file's length stays.
+  /// Makes a range read as zeros, and frees its space if it can: not once the file has been mapped
+  /// for writing. The file's length stays.
   virtual void zero(std::uint64_t offset, std::uint64_t length) = 0;
   virtual void resize(std::uint64_t size_bytes) = 0;
 
@@ -108,8 +113,8 @@ class Medium {
 
   /// Null unless this medium can map files for writing. It lasts as long as the medium.
   [[nodiscard]] virtual Lines* lines() const { return nullptr; }
-  /// The unit of rule 2. It is `line_bytes` on persistent memory, where a write is a stream of lines and a
-  /// sync is a fence.
+  /// The unit that a write can be given to itself, so that a power cut during it harms no neighbour. It is
+  /// `line_bytes` on persistent memory.
   [[nodiscard]] virtual std::uint64_t tear_bytes() const { return sector_bytes; }
 
   /// True while a crash test records. The engine then asks `wants_checkpoint` between outermost sections,

@@ -29,6 +29,17 @@ TEST(Options, AreReadAsPeopleTypeThem) {
   EXPECT_FALSE(options.huge_pages);
 }
 
+TEST(Options, DescribePersistentMemory) {
+  const Options options = Options::parse(
+      "medium=dax-emulated,write_back=CLFLUSHOPT,non_temporal=off,domain=caches,fence_delay=1.5us");
+  EXPECT_EQ(options.medium, Options::Medium::dax_emulated);
+  EXPECT_EQ(options.write_back, Options::WriteBack::clflushopt);
+  EXPECT_FALSE(options.non_temporal);
+  EXPECT_EQ(options.domain, Options::Domain::caches);
+  EXPECT_EQ(options.fence_delay, 1500ns);
+  EXPECT_EQ(Options::parse("fence_delay=500ns,fence_delay=0").fence_delay, 0ns);
+}
+
 TEST(Options, TheLastOfAKeyWins) {
   EXPECT_EQ(Options::parse("epoch=5ms,epoch=manual").epoch, std::nullopt);
   EXPECT_EQ(Options::parse("lock_wait=5s,lock_wait=0").lock_wait, 0s);
@@ -43,6 +54,10 @@ TEST(Options, MistakesAreRefusedByName) {
       {"epoch=1us", "from 100us"},
       {"epoch", "epoch takes"},
       {"engine=paxos", "engine takes checkpoint or redo or undo"},
+      {"write_back=wbinvd", "write_back takes auto or clwb"},
+      {"domain=eadr", "domain takes auto or memory or caches"},
+      {"fence_delay=500", "a time such as 500ns"},
+      {"fence_delay=2ms", "from 0 to 1ms"},
       {"readonly=", "on or off"},
       {"max_size=1MiB", "from 8MiB"},
       {"max_size=0.1", "a size"},
