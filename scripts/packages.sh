@@ -31,6 +31,7 @@ bench       redis-server        command  redis-server            Redis
 bench       libabsl-dev         header   absl/container/btree_map.h  Abseil
 bench       liblmdb-dev         header   lmdb.h                  LMDB
 bench       librocksdb-dev      header   rocksdb/db.h            RocksDB
+bench       libpmemobj-dev      header   libpmemobj.h            libpmemobj, of PMDK
 sanitizers  clang-19            command  $clang                  clang 19
 sanitizers  libclang-rt-19-dev  runtime  fuzzer,address          clang's sanitizers and libFuzzer
 lint,format clang-format-19     command  ${CLANG_FORMAT:-clang-format-19}  clang-format 19
