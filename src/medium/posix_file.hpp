@@ -49,4 +49,8 @@ class PosixFile final : public File {
   bool keeps_space_ = false;
 };
 
+inline std::unique_ptr<File> make_posix_file(std::string path, Descriptor descriptor) {
+  return std::make_unique<PosixFile>(std::move(path), std::move(descriptor), Sharing::cached);
+}
+
 }  // namespace perdure
