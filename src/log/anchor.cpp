@@ -13,9 +13,8 @@ constexpr Magic anchor_magic = {'P', 'D', 'A', 'N', 'C', 'H', 'O', 'R'};
 constexpr std::array<std::uint64_t, 2> copy_offsets = {0, block_bytes};
 
 bool is_plausible(const Anchor& anchor) {
-  constexpr std::uint64_t count_limit = std::uint64_t{1} << 48;
   return anchor.start.segment <= anchor.last_segment && anchor.last_segment < count_limit &&
-         anchor.start.offset >= block_bytes && anchor.start.offset % sector_bytes == 0 &&
+         anchor.start.offset >= block_bytes && anchor.start.offset % line_bytes == 0 &&
          anchor.start.batch >= 1 && anchor.start.batch - 1 <= anchor.durable_batch &&
          anchor.durable_batch < count_limit;
 }
@@ -50,8 +49,9 @@ AnchorFile::Reading AnchorFile::read() const {
 }
 
 void AnchorFile::write(const Anchor& anchor) {
+  const std::uint32_t features = anchor.start.offset % sector_bytes == 0 ? 0 : line_records_feature;
   for (const std::uint64_t offset : copy_offsets) {
-    write_file_header(*file_, anchor_magic, owner_, bytes_of(anchor), offset);
+    write_file_header(*file_, anchor_magic, owner_, bytes_of(anchor), offset, features);
     file_->sync();
   }
 }

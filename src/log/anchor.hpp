@@ -13,6 +13,9 @@
 
 namespace perdure::log {
 
+/// Numbers of batches and of segments are below this.
+inline constexpr std::uint64_t count_limit = std::uint64_t{1} << 48;
+
 /// For the log's owner. It changes atomically with the log's start.
 using OwnerFields = std::array<std::uint64_t, 8>;
 

@@ -8,6 +8,10 @@
 namespace perdure::log {
 namespace {
 
+/// Reads start small, since most logs are, and grow to what still fits the cache.
+constexpr std::size_t first_read_bytes = 32 * kib;
+constexpr std::size_t longest_read_bytes = 256 * kib;
+
 /// Reads one segment forward, through a buffer that the scan shares.
 class SegmentReader {
  public:
@@ -16,7 +20,7 @@ class SegmentReader {
 
   /// The header at `offset`, if one was written there.
   std::optional<RecordHeader> header_at(std::uint64_t offset) {
-    if (offset > segment_.size_bytes - sector_bytes) return std::nullopt;
+    if (offset > segment_.size_bytes - segment_.unit_bytes) return std::nullopt;
     const auto header = load_unaligned<RecordHeader>(fetch(offset, sizeof(RecordHeader)).data());
     if (header.magic != RecordHeader::expected_magic) return std::nullopt;
     if (!is_intact(header, owner_.seed(segment_.number, offset))) return std::nullopt;
@@ -25,7 +29,8 @@ class SegmentReader {
 
   /// The payload of the record at `offset`, if it is whole.
   std::optional<Bytes> payload_at(std::uint64_t offset, const RecordHeader& header) {
-    if (record_bytes(header.payload_bytes) > segment_.size_bytes - offset) return std::nullopt;
+    if (record_bytes(header.payload_bytes, segment_.unit_bytes) > segment_.size_bytes - offset)
+      return std::nullopt;
     const Bytes payload = fetch(offset + sizeof header, header.payload_bytes);
     if (checksum(payload) != header.payload_checksum) return std::nullopt;
     return payload;
@@ -33,16 +38,21 @@ class SegmentReader {
 
  private:
   Bytes fetch(std::uint64_t offset, std::size_t size_bytes) {
-    constexpr std::size_t read_ahead_bytes = 32 * kib;
-    if (offset < start_ || offset + size_bytes > start_ + filled_) {
-      const auto wanted =
-          std::min<std::uint64_t>(std::max(size_bytes, read_ahead_bytes), segment_.size_bytes - offset);
-      start_ = offset;
-      filled_ = segment_.file->read(offset, buffer_.first(wanted));
-      if (filled_ < size_bytes)
-        fail_damaged(segment_.file->path(), "it was truncated while it was being read");
-    }
+    if (offset < start_ || offset + size_bytes > start_ + filled_) refill(offset, size_bytes);
     return buffer_.subspan(offset - start_, size_bytes);
+  }
+
+  void refill(std::uint64_t offset, std::size_t size_bytes) {
+    const std::size_t kept = offset >= start_ && offset < start_ + filled_ ? start_ + filled_ - offset : 0;
+    std::memmove(buffer_.data(), buffer_.data() + (filled_ - kept), kept);
+    const auto wanted =
+        std::min<std::uint64_t>(std::max(size_bytes, read_bytes_), segment_.size_bytes - offset);
+    start_ = offset;
+    filled_ = kept + segment_.file->read(offset + kept, buffer_.subspan(kept, wanted - kept));
+    if (filled_ < size_bytes) fail_damaged(segment_.file->path(), "it was truncated while it was being read");
+    // After a large record comes another, as a rule, and reading far into it only means moving that part.
+    read_bytes_ =
+        size_bytes > first_read_bytes ? first_read_bytes : std::min(2 * read_bytes_, longest_read_bytes);
   }
 
   const Segment& segment_;
@@ -50,6 +60,7 @@ class SegmentReader {
   MutableBytes buffer_;
   std::uint64_t start_ = 0;
   std::size_t filled_ = 0;
+  std::size_t read_bytes_ = first_read_bytes;
 };
 
 class Scanner {
@@ -73,7 +84,7 @@ class Scanner {
       while (next == nullptr || offset != next->previous_end) {
         if (last_batch_ && batch() > *last_batch_) return whole_;
         if (take_record(reader, segment, offset)) continue;
-        // A segment is synced before the next one is made, so only the last can have a torn tail.
+        // A segment is synced before the anchor names the next, so only the last can have a torn tail.
         if (next != nullptr || was_durable(reader, segment, offset)) {
           fail_damaged(segment.file->path(),
                        format_text("the record at byte {} fails its checksum, and epoch {} in it was durable",
@@ -97,8 +108,9 @@ class Scanner {
     if (!payload) return false;
 
     visit_({segment.file.get(), offset + sizeof(RecordHeader), batch(), *payload});
-    offset += record_bytes(payload->size());
-    seen_.bytes += record_bytes(payload->size());
+    const std::uint64_t size_bytes = record_bytes(payload->size(), segment.unit_bytes);
+    offset += size_bytes;
+    seen_.bytes += size_bytes;
     ++seen_.records;
     ++part_;
     if (header->ends_batch != 0) {
@@ -111,7 +123,7 @@ class Scanner {
   /// Whether anything shows that the batch which breaks off at `offset` had been durable.
   bool was_durable(SegmentReader& reader, const Segment& segment, std::uint64_t offset) const {
     if (last_batch_ || batch() <= view_.anchor.durable_batch) return true;
-    for (; offset < segment.size_bytes; offset += sector_bytes) {
+    for (; offset < segment.size_bytes; offset += segment.unit_bytes) {
       const std::optional<RecordHeader> later = reader.header_at(offset);
       if (later && later->durable_batch >= batch()) return true;
     }
@@ -135,6 +147,8 @@ View View::open(Medium& medium, const Uuid& owner, const Anchor& anchor, Access 
   }
   const Segment& first = view.segments.front();
   if (anchor.start.offset > first.size_bytes) fail_damaged(first.file->path(), "the log starts past its end");
+  if (anchor.start.offset % first.unit_bytes != 0)
+    fail_damaged(first.file->path(), "the log starts where no record can");
   return view;
 }
 

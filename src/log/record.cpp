@@ -6,10 +6,10 @@
 
 namespace perdure::log {
 
-Bytes RecordBuffer::frame(RecordHeader header, std::uint64_t seed) {
+Bytes RecordBuffer::frame(RecordHeader header, std::uint64_t seed, std::uint64_t unit_bytes) {
   header.payload_checksum = checksum(payload().first(header.payload_bytes));
   header.checksum = checksum_of_fields(header, seed);
-  const MutableBytes record = memory_.bytes().first(record_bytes(header.payload_bytes));
+  const MutableBytes record = memory_.bytes().first(record_bytes(header.payload_bytes, unit_bytes));
   store_unaligned(record.data(), header);
   std::ranges::fill(record.subspan(sizeof header + header.payload_bytes), std::byte{0});
   return record;

@@ -10,7 +10,8 @@
 
 namespace perdure::log {
 
-/// Records start on sector boundaries, so that appending never changes a sector that was acknowledged.
+/// Records start on multiples of their segment's unit, which is what the medium writes whole: a sector or a
+/// line. So appending never changes a unit that was acknowledged.
 struct RecordHeader {
   static constexpr std::uint32_t expected_magic = 0x4345'5250;  // "PREC"
 
@@ -28,8 +29,8 @@ struct RecordHeader {
 inline constexpr std::size_t max_record_bytes = mib;
 inline constexpr std::size_t max_payload_bytes = max_record_bytes - sizeof(RecordHeader);
 
-constexpr std::uint64_t record_bytes(std::uint64_t payload_bytes) {
-  return align_up(sizeof(RecordHeader) + payload_bytes, sector_bytes);
+constexpr std::uint64_t record_bytes(std::uint64_t payload_bytes, std::uint64_t unit_bytes = sector_bytes) {
+  return align_up(sizeof(RecordHeader) + payload_bytes, unit_bytes);
 }
 
 /// Room to build one record in place, so that its payload is copied only once.
@@ -38,7 +39,7 @@ class RecordBuffer {
   [[nodiscard]] MutableBytes payload() const { return memory_.bytes().subspan(sizeof(RecordHeader)); }
 
   /// Adds the header, its checksums and the padding, and returns the whole record.
-  Bytes frame(RecordHeader header, std::uint64_t seed);
+  Bytes frame(RecordHeader header, std::uint64_t seed, std::uint64_t unit_bytes);
 
  private:
   Mapping memory_{max_record_bytes};

@@ -33,11 +33,13 @@ void Writer::create(Medium& medium, const Uuid& owner, std::uint64_t first_batch
   anchor.is_sealed = 1;
   anchor.owner_fields = owner_fields;
   AnchorFile(medium.open_or_create(AnchorFile::name), owner, Access::write).write(anchor);
-  Segment::create(medium, owner, 1, first_segment_bytes, 0);
+  Segment::create(medium, owner, SegmentSupply(medium).take(1, first_segment_bytes, 0), 0);
 }
 
 Writer::Writer(Medium& medium, View view, const Span& whole, bool anchor_needs_rewrite)
     : medium_(medium),
+      unit_bytes_(medium.tear_bytes()),
+      supply_(medium),
       anchor_file_(open_required(medium, AnchorFile::name, Access::write), view.owner, Access::write),
       durable_{std::move(view), whole.end, whole.amount},
       offset_(whole.end.offset),
@@ -77,15 +79,16 @@ void Writer::remove_stray_segments() {
 }
 
 void Writer::guard(detail::FunctionRef<void()> step) {
-  {
+  if (has_failed_.load(std::memory_order_acquire)) {
     const std::lock_guard lock(mutex_);
-    if (failure_) std::rethrow_exception(failure_);
+    std::rethrow_exception(failure_);
   }
   try {
     step();
   } catch (...) {
     const std::lock_guard lock(mutex_);
     if (!failure_) failure_ = std::current_exception();
+    has_failed_.store(true, std::memory_order_release);
     throw;
   }
 }
@@ -105,7 +108,7 @@ void Writer::change_anchor(detail::FunctionRef<void(Anchor&)> change) {
 void Writer::append(RecordBuffer& buffer, std::size_t payload_bytes) {
   guard([&] {
     write_record(buffer, payload_bytes, false);
-    const std::uint64_t size_bytes = record_bytes(payload_bytes);
+    const std::uint64_t size_bytes = record_bytes(payload_bytes, unit_bytes_);
     segment_.file->start_writeback(offset_ - size_bytes, size_bytes);
   });
 }
@@ -114,7 +117,7 @@ Writer::Committed Writer::commit(RecordBuffer& buffer, std::size_t payload_bytes
   guard([&] {
     write_record(buffer, payload_bytes, true);
     small_commits_ = open_amount_.bytes <= small_record_bytes ? small_commits_ + 1 : 0;
-    write_zeros_ahead(offset_);
+    if (unit_bytes_ == sector_bytes) write_zeros_ahead(offset_);
     segment_.file->sync();
   });
   ++batch_;
@@ -129,17 +132,12 @@ Writer::Committed Writer::commit(RecordBuffer& buffer, std::size_t payload_bytes
 }
 
 void Writer::write_record(RecordBuffer& buffer, std::size_t payload_bytes, bool ends_batch) {
-  if (!generation_) {
-    change_anchor([&](Anchor& anchor) {
-      generation_ = ++anchor.generation;
-      anchor.is_sealed = 0;
-    });
-  }
-  const std::uint64_t size_bytes = record_bytes(payload_bytes);
-  if (size_bytes > segment_.size_bytes - offset_) {
-    const std::uint64_t doubled =
-        std::min(2 * std::max(segment_.size_bytes, 4 * size_bytes), segment_limit_bytes_);
-    start_segment(align_up(std::max(doubled, Segment::first_offset + size_bytes), block_bytes));
+  if (!generation_) unseal();
+  const std::uint64_t size_bytes = record_bytes(payload_bytes, unit_bytes_);
+  // The last segment may have been written on another medium.
+  if (size_bytes > segment_.size_bytes - offset_ || segment_.unit_bytes != unit_bytes_) {
+    start_segment(next_segment_bytes(size_bytes), Segment::first_offset + size_bytes);
+    supply_.order(segment_.number + 1, next_segment_bytes(0));
   }
   RecordHeader header;
   header.payload_bytes = static_cast<std::uint32_t>(payload_bytes);
@@ -148,10 +146,28 @@ void Writer::write_record(RecordBuffer& buffer, std::size_t payload_bytes, bool 
   header.generation = *generation_;
   header.part = part_++;
   header.ends_batch = ends_batch ? 1 : 0;
-  segment_.file->write(offset_, buffer.frame(header, durable_.view.owner.seed(segment_.number, offset_)));
+  segment_.file->write(offset_,
+                       buffer.frame(header, durable_.view.owner.seed(segment_.number, offset_), unit_bytes_));
   offset_ += size_bytes;
   open_amount_.bytes += size_bytes;
   ++open_amount_.records;
+}
+
+void Writer::unseal() {
+  change_anchor([&](Anchor& anchor) {
+    generation_ = ++anchor.generation;
+    anchor.is_sealed = 0;
+  });
+  if (has_line_records(medium_) && segment_.unit_bytes == unit_bytes_) {
+    segment_.file->prepare_for_appends(0, segment_.size_bytes);
+    supply_.order(segment_.number + 1, next_segment_bytes(0));
+  }
+}
+
+std::uint64_t Writer::next_segment_bytes(std::uint64_t record_size_bytes) const {
+  const std::uint64_t doubled =
+      std::min(2 * std::max(segment_.size_bytes, 4 * record_size_bytes), segment_limit_bytes_);
+  return align_up(std::max(doubled, Segment::first_offset + record_size_bytes), block_bytes);
 }
 
 // A sync that must also allocate blocks takes twice as long. So a run of small commits allocates ahead,
@@ -169,19 +185,22 @@ void Writer::write_zeros_ahead(std::uint64_t record_end) {
   }
 }
 
-void Writer::start_segment(std::uint64_t size_bytes) {
+void Writer::start_segment(std::uint64_t size_bytes, std::uint64_t least_bytes) {
   if (has_open_batch()) segment_.file->sync();
-  segment_ = Segment::create(medium_, durable_.view.owner, segment_.number + 1, size_bytes, offset_);
+  const SegmentSupply::Blank blank = supply_.take(segment_.number + 1, size_bytes, least_bytes);
+  const Segment created = Segment::create(medium_, durable_.view.owner, blank, offset_);
+  segment_ = created;
+  segment_.file = blank.file;
   offset_ = Segment::first_offset;
   zeroed_end_ = 0;
   change_anchor([&](Anchor& anchor) { anchor.last_segment = segment_.number; });
   const std::lock_guard lock(mutex_);
-  durable_.view.segments.push_back(segment_);
+  durable_.view.segments.push_back(created);
   if (!has_open_batch()) durable_.end = {segment_.number, offset_, batch_};
 }
 
 void Writer::leave_segment() {
-  if (offset_ != Segment::first_offset) guard([&] { start_segment(first_segment_bytes); });
+  if (offset_ != Segment::first_offset) guard([&] { start_segment(first_segment_bytes, 0); });
 }
 
 void Writer::seal() {
@@ -213,6 +232,11 @@ std::uint64_t Writer::written_bytes() const {
 }
 
 void Writer::trim(const Durable& folded, detail::FunctionRef<void(OwnerFields&)> update) {
+  trim(folded, update, [] { return Trimmed::may_be_read; });
+}
+
+void Writer::trim(const Durable& folded, detail::FunctionRef<void(OwnerFields&)> update,
+                  detail::FunctionRef<Trimmed()> find_readers) {
   change_anchor([&](Anchor& anchor) {
     anchor.start = folded.end;
     update(anchor.owner_fields);
@@ -224,9 +248,7 @@ void Writer::trim(const Durable& folded, detail::FunctionRef<void(OwnerFields&)>
     durable_.amount.bytes -= folded.amount.bytes;
     durable_.amount.records -= folded.amount.records;
   }
-  for (std::uint64_t number = folded.view.anchor.start.segment; number < folded.end.segment; ++number) {
-    medium_.remove(Segment::name_of(number));
-  }
+  supply_.retire(folded.view.anchor.start.segment, folded.end.segment, find_readers());
 }
 
 void Writer::update_owner_fields(detail::FunctionRef<void(OwnerFields&)> update) {

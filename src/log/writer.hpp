@@ -4,20 +4,22 @@
 //
 // Crash invariants:
 //  1. A batch is synced before the next one is written, so only the last can be torn.
-//  2. A segment's records are synced before the next segment is made, and that segment and its name are
-//     synced before the anchor names it. So every segment that the anchor names exists.
+//  2. A segment's records, and the next segment and its name, are synced before the anchor names that one.
+//     So every segment that the anchor names exists, and only the last can be torn.
 //  3. The anchor is unsealed, with a new generation, before the first append of each opening.
-//  4. The anchor moves past a segment before the segment is removed.
+//  4. The anchor moves past a segment before the segment is removed or used again.
 //  5. After a failed write or sync nothing more is written: the medium's cache can no longer be trusted.
 
 #include <perdure/detail/function_ref.hpp>
 
+#include <atomic>
 #include <cstdint>
 #include <exception>
 #include <mutex>
 #include <optional>
 
 #include "log/reader.hpp"
+#include "log/segment_supply.hpp"
 
 namespace perdure::log {
 
@@ -38,7 +40,8 @@ class Writer {
     std::uint64_t batch = 0;
     Amount amount;  ///< Of the whole log, less what has been trimmed.
   };
-  /// Adds them as its last record. The batch is durable on return.
+  /// Adds them as its last record. The batch is durable on return. Within a segment this costs one
+  /// write, one sync and one lock.
   Committed commit(RecordBuffer& buffer, std::size_t payload_bytes);
   [[nodiscard]] bool has_open_batch() const { return part_ != 0; }
 
@@ -63,18 +66,25 @@ class Writer {
 
   /// Drops all of `folded`, and in the same atomic step lets `update` change the owner's fields.
   void trim(const Durable& folded, detail::FunctionRef<void(OwnerFields&)> update);
+  /// The same, and asks `find_readers` after that step whether the dropped files may be written again.
+  void trim(const Durable& folded, detail::FunctionRef<void(OwnerFields&)> update,
+            detail::FunctionRef<Trimmed()> find_readers);
   void update_owner_fields(detail::FunctionRef<void(OwnerFields&)> update);
 
  private:
   void recover(const Span& whole, bool anchor_needs_rewrite);
   void remove_stray_segments();
   void write_record(RecordBuffer& buffer, std::size_t payload_bytes, bool ends_batch);
-  void start_segment(std::uint64_t size_bytes);
+  void unseal();
+  [[nodiscard]] std::uint64_t next_segment_bytes(std::uint64_t record_size_bytes) const;
+  void start_segment(std::uint64_t size_bytes, std::uint64_t least_bytes);
   void write_zeros_ahead(std::uint64_t record_end);
   void change_anchor(detail::FunctionRef<void(Anchor&)> change);
   void guard(detail::FunctionRef<void()> step);
 
   Medium& medium_;
+  const std::uint64_t unit_bytes_;
+  SegmentSupply supply_;
 
   std::mutex anchor_mutex_;  ///< Held across a change's I/O, and taken before `mutex_`.
   AnchorFile anchor_file_;
@@ -83,9 +93,10 @@ class Writer {
   Durable durable_;
   std::uint64_t written_bytes_ = 0;
   std::exception_ptr failure_;
+  std::atomic<bool> has_failed_ = false;
 
   // The appending thread's.
-  Segment segment_;
+  Segment segment_;  ///< Its `file` is the one to append through.
   std::uint64_t offset_ = 0;
   std::uint64_t batch_ = 0;
   std::uint32_t part_ = 0;

@@ -7,9 +7,11 @@
 
 namespace perdure {
 
-void write_file_header(File& file, const Magic& magic, const Uuid& owner, Bytes body, std::uint64_t offset) {
+void write_file_header(File& file, const Magic& magic, const Uuid& owner, Bytes body, std::uint64_t offset,
+                       std::uint32_t required_features) {
   FileHeader header;
   header.magic = magic;
+  header.required_features = required_features;
   header.owner = owner;
   std::ranges::copy(body, header.body.begin());
   header.checksum = checksum_of_fields(header);
@@ -30,9 +32,9 @@ FileHeader read_file_header(const File& file, const Magic& magic, const std::opt
          "{} has format version {}, and this release reads version {}. Use a newer Perdure", file.path(),
          header.version, format_version);
   }
-  if (header.required_features != 0) {
+  if (const std::uint32_t unknown = header.required_features & ~line_records_feature; unknown != 0) {
     fail(ErrorCode::unsupported, "{} requires the unknown features {:#x}. Use a newer Perdure", file.path(),
-         header.required_features);
+         unknown);
   }
   if (header.readonly_features != 0 && access == Access::write) {
     fail(ErrorCode::unsupported,

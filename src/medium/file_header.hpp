@@ -15,6 +15,9 @@ namespace perdure {
 
 inline constexpr std::uint32_t format_version = 1;
 
+/// A required feature: log records start on lines. Who looked for them on sectors would drop most.
+inline constexpr std::uint32_t line_records_feature = 1;
+
 using Magic = std::array<char, 8>;
 
 /// Later formats keep this envelope, so that this release can tell them from damage.
@@ -37,7 +40,7 @@ struct FileHeader {
 static_assert(sizeof(FileHeader) == sector_bytes);
 
 void write_file_header(File& file, const Magic& magic, const Uuid& owner, Bytes body = {},
-                       std::uint64_t offset = 0);
+                       std::uint64_t offset = 0, std::uint32_t required_features = 0);
 
 /// Throws unless the header is whole, is of the kind `magic`, belongs to `owner` if one is given, and
 /// has a format that this release may use with `access`.

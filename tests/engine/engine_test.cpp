@@ -46,11 +46,13 @@ TEST_F(EngineTest, AnImageFoldedPastTheLogsEndIsRefused) {
 }
 
 TEST_F(EngineTest, DamageToTheLogAfterItsScanIsFoundWhenAChunkLoads) {
-  Heap::open(path).root<Map>("map").put("key", "value");
+  // Small runs are copied by the scan, and never read again.
+  Heap::open(path).root<Map>("map").put("key", std::string(8 * kib, 'v'));
   detail::HeapDirectory heap(path, Options::parse("readonly"), detail::HeapDirectory::Existing::open,
                              [](Medium& /*medium*/, const Uuid& /*owner*/) {});
   const auto snapshot = detail::checkpoint::Snapshot::open_as_reader(heap);
   const auto& run = snapshot.log.runs_of(1).front();
+  ASSERT_NE(run.file, nullptr);
   std::fstream(run.file->path())
       .seekp(static_cast<std::streamoff>(run.offset + run.size_bytes - 1))
       .put('\x55');

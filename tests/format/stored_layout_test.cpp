@@ -69,6 +69,8 @@ TEST(StoredLayout, LogRecord) {
   EXPECT_EQ(log::max_payload_bytes, 1'048'520U);
   EXPECT_EQ(log::record_bytes(456), 512U);
   EXPECT_EQ(log::record_bytes(457), 1024U);
+  EXPECT_EQ(log::record_bytes(9, line_bytes), 128U);
+  EXPECT_EQ(line_records_feature, 1U);
   EXPECT_EQ(log::Segment::first_offset, 4096U);
   EXPECT_EQ(log::Segment::name_of(12), "log.00000012");
 }
@@ -78,6 +80,7 @@ TEST(StoredLayout, Delta) {
   EXPECT_EQ(layout_of(&RunHeader::chunk, &RunHeader::changes_bytes), (Numbers{0, 4, 8}));
   const checkpoint::ChangeHeader change{.offset_words = 5, .size_words = 3, .is_zeros = 1};
   EXPECT_EQ(std::bit_cast<std::uint32_t>(change), 5U | 3U << 18 | 1U << 31);
+  EXPECT_EQ(std::bit_cast<std::uint8_t>(checkpoint::WordPart{.offset_bytes = 5, .size_bytes = 3}), 0x35);
 }
 
 TEST(StoredLayout, Seal) {

@@ -13,7 +13,7 @@ namespace perdure::fuzz {
 namespace {
 
 bool is_known(const FileHeader& header, const FileHeader& original) {
-  return header.magic == original.magic && header.version == 1 && header.required_features == 0 &&
+  return header.magic == original.magic && header.version == 1 && header.required_features <= 1 &&
          header.owner == original.owner;
 }
 

@@ -16,7 +16,7 @@ namespace {
 using ::testing::ElementsAre;
 using testing::fails_with;
 
-class LogTest : public ::testing::Test {
+class LogTest : public ::testing::TestWithParam<const char*> {
  protected:
   LogTest() {
     Writer::create(*medium, owner, 1, 0, {});
@@ -60,19 +60,19 @@ class LogTest : public ::testing::Test {
     file.write(offset, {&byte, 1});
   }
 
-  /// Small records take one sector each.
+  /// Small records take one unit each.
   void flip_in_record(std::uint64_t index, std::uint64_t at = sizeof(RecordHeader)) const {
-    flip(*segment(1), Segment::first_offset + index * sector_bytes + at);
+    flip(*segment(1), Segment::first_offset + index * medium->tear_bytes() + at);
   }
 
   testing::TempDir directory;
-  std::unique_ptr<Medium> medium = open_medium(directory / "log", {});
+  std::unique_ptr<Medium> medium = open_medium(directory / "log", Options::parse(GetParam()));
   Uuid owner = Uuid::generate();
   RecordBuffer buffer;
   std::optional<Writer> writer;
 };
 
-TEST_F(LogTest, BatchesComeBackWholeAcrossSegmentsAndOpenings) {
+TEST_P(LogTest, BatchesComeBackWholeAcrossSegmentsAndOpenings) {
   const std::string large(max_payload_bytes, 'x');
   commit("one");
   append(large);
@@ -84,7 +84,7 @@ TEST_F(LogTest, BatchesComeBackWholeAcrossSegmentsAndOpenings) {
   EXPECT_GT(anchor().anchor.last_segment, 2);
 }
 
-TEST_F(LogTest, ABatchWithoutItsLastRecordIsDroppedWithItsSegments) {
+TEST_P(LogTest, ABatchWithoutItsLastRecordIsDroppedWithItsSegments) {
   commit("kept");
   append(std::string(max_payload_bytes, 'x'));
   EXPECT_THAT(reopen(), ElementsAre("kept"));
@@ -93,23 +93,23 @@ TEST_F(LogTest, ABatchWithoutItsLastRecordIsDroppedWithItsSegments) {
   EXPECT_THAT(reopen(), ElementsAre("kept", "next"));
 }
 
-TEST_F(LogTest, ATornLastBatchIsDropped) {
+TEST_P(LogTest, ATornLastBatchIsDropped) {
   commit("kept");
   commit("torn");
   flip_in_record(1);
   EXPECT_THAT(reopen(), ElementsAre("kept"));
 }
 
-TEST_F(LogTest, WhatAnEarlierCrashLeftBehindTheEndNeverReplays) {
-  append("old start");
+TEST_P(LogTest, WhatAnEarlierCrashLeftBehindTheEndNeverReplays) {
+  append("old");
   commit("old end");
   flip_in_record(0);
   EXPECT_THAT(reopen(), ElementsAre());
-  append("new start");
+  append("new");
   EXPECT_THAT(reopen(), ElementsAre());
 }
 
-TEST_F(LogTest, DamageThatALaterRecordShowsToBeDurableIsAnError) {
+TEST_P(LogTest, DamageThatALaterRecordShowsToBeDurableIsAnError) {
   commit("first");
   commit("second");
   for (const std::uint64_t at :
@@ -120,20 +120,20 @@ TEST_F(LogTest, DamageThatALaterRecordShowsToBeDurableIsAnError) {
   }
 }
 
-TEST_F(LogTest, TheLastBatchOfASealedOrRecoveredLogIsNoTornTail) {
+TEST_P(LogTest, TheLastBatchOfASealedOrRecoveredLogIsNoTornTail) {
   commit("sealed");
   writer->seal();
   flip_in_record(0);
   EXPECT_THAT([&] { reopen(); }, fails_with(ErrorCode::damaged, "was durable"));
   flip_in_record(0);
   reopen();
-  commit("recovered");
+  commit("found");
   reopen();
   flip_in_record(1);
   EXPECT_THAT([&] { reopen(); }, fails_with(ErrorCode::damaged, "was durable"));
 }
 
-TEST_F(LogTest, ARecordCopiedToAnotherPlaceDoesNotCount) {
+TEST_P(LogTest, ARecordCopiedToAnotherPlaceDoesNotCount) {
   append("part");
   std::array<std::byte, sector_bytes> record{};
   segment(1)->read(Segment::first_offset, record);
@@ -144,7 +144,7 @@ TEST_F(LogTest, ARecordCopiedToAnotherPlaceDoesNotCount) {
   EXPECT_FALSE(is_intact(header, Uuid::generate().seed(1, Segment::first_offset)));
 }
 
-TEST_F(LogTest, ATruncatedOrMissingSegmentIsDamageEvenAfterACrash) {
+TEST_P(LogTest, ATruncatedOrMissingSegmentIsDamageEvenAfterACrash) {
   commit("first");
   segment(1)->resize(Segment::first_offset);
   EXPECT_THAT([&] { reopen(); }, fails_with(ErrorCode::damaged, "truncated"));
@@ -152,19 +152,19 @@ TEST_F(LogTest, ATruncatedOrMissingSegmentIsDamageEvenAfterACrash) {
   EXPECT_THAT([&] { reopen(); }, fails_with(ErrorCode::damaged, "missing"));
 }
 
-TEST_F(LogTest, TrimDropsOnlyWhatWasFoldedAndStoresTheOwnersFields) {
+TEST_P(LogTest, TrimDropsOnlyWhatWasFoldedAndStoresTheOwnersFields) {
   commit("folded");
   writer->leave_segment();
   const Writer::Durable folded = writer->durable();
   commit("kept");
   writer->trim(folded, [](OwnerFields& fields) { fields[7] = 42; });
-  EXPECT_EQ(writer->durable_amount().bytes, sector_bytes);
+  EXPECT_EQ(writer->durable_amount().bytes, medium->tear_bytes());
   EXPECT_EQ(segment(1), nullptr);
   EXPECT_THAT(reopen(), ElementsAre("kept"));
   EXPECT_EQ(anchor().anchor.owner_fields[7], 42);
 }
 
-TEST_F(LogTest, EitherCopyOfTheAnchorIsEnoughAndMendsTheOther) {
+TEST_P(LogTest, EitherCopyOfTheAnchorIsEnoughAndMendsTheOther) {
   commit("kept");
   const std::unique_ptr<File> file = medium->open(AnchorFile::name, Access::write);
   for (const std::uint64_t copy : {std::size_t{0}, block_bytes}) {
@@ -177,6 +177,75 @@ TEST_F(LogTest, EitherCopyOfTheAnchorIsEnoughAndMendsTheOther) {
   flip(*file, block_bytes + 100);
   EXPECT_THAT([&] { reopen(); }, fails_with(ErrorCode::damaged, "log.anchor"));
 }
+
+TEST_P(LogTest, ACommitReturnsItsBatchAndTheLogsSize) {
+  commit("one");
+  const Writer::Committed second = writer->commit(buffer, fill("two"));
+  EXPECT_EQ(second.batch, 2);
+  EXPECT_EQ(second.amount.records, 2);
+  EXPECT_EQ(second.amount.bytes, 2 * medium->tear_bytes());
+}
+
+TEST_P(LogTest, AMediumWithAnotherUnitStartsANewSegment) {
+  commit("own");
+  std::vector<std::string> expected = {"own"};
+  for (const char* options : {"medium=file", "medium=dax-emulated", "medium=dax-emulated", "medium=file"}) {
+    const std::uint64_t last_unit_bytes = medium->tear_bytes();
+    const std::uint64_t last_segment = anchor().anchor.last_segment;
+    writer.reset();
+    medium = open_medium(directory / "log", Options::parse(options));
+    EXPECT_EQ(reopen(), expected);
+    commit(expected.emplace_back(options));
+    const Segment last = writer->durable().view.segments.back();
+    EXPECT_EQ(last.number, last_segment + (last_unit_bytes == medium->tear_bytes() ? 0 : 1));
+    EXPECT_EQ(Segment::open(*medium, owner, last.number, Access::read).unit_bytes, medium->tear_bytes());
+  }
+  EXPECT_EQ(reopen(), expected);
+}
+
+TEST_P(LogTest, WhatATrimmedFileHeldNeverComesBack) {
+  for (const std::uint64_t segment_bytes : {64 * kib, mib}) {
+    writer->set_segment_limit(segment_bytes);
+    const std::string text(segment_bytes / 8, 'x');
+    for (int round = 0; round < 4; ++round) {
+      for (int count = 0; count < 17; ++count) commit(text);
+      writer->trim(writer->durable(), [](OwnerFields&) {}, [] { return Trimmed::unread; });
+    }
+    for (int count = 0; count < 8; ++count) commit(text);
+    const Segment last = writer->durable().view.segments.back();
+    EXPECT_TRUE(last.file->path().ends_with(Segment::name_of(last.number)));
+    std::byte far_byte{};
+    last.file->read(segment_bytes / 8 * 7, {&far_byte, 1});
+    EXPECT_EQ(far_byte != std::byte{0}, has_line_records(*medium)) << "only persistent memory reuses files";
+    const std::size_t segment_count = writer->durable().view.segments.size();
+    writer.reset();
+    EXPECT_EQ(medium->list().size(), segment_count + 1) << "spare files go with their writer";
+    EXPECT_TRUE(reopen() == std::vector(8, text));
+  }
+}
+
+TEST_P(LogTest, ATrimmedFileThatMayBeReadKeepsItsRecords) {
+  const std::string text(8 * kib, 'x');
+  for (int count = 0; count < 30; ++count) commit(text);
+  const Writer::Durable folded = writer->durable();
+  writer->trim(folded, [](OwnerFields&) {}, [] { return Trimmed::may_be_read; });
+  for (int count = 0; count < 30; ++count) commit(text);
+  EXPECT_EQ(scan(folded.view, 30, [](const Record&) {}).amount.records, 30);
+}
+
+INSTANTIATE_TEST_SUITE_P(Disk, LogTest, ::testing::Values("medium=file"));
+INSTANTIATE_TEST_SUITE_P(PersistentMemory, LogTest, ::testing::Values("medium=dax-emulated"));
+
+using LineLogTest = LogTest;
+
+TEST_P(LineLogTest, ACommitStreamsItsLinesAndFencesOnce) {
+  commit("first");
+  const LineCounts before = line_counts();
+  commit(std::string(5 * line_bytes - sizeof(RecordHeader), 'x'));
+  EXPECT_EQ(line_counts(), (LineCounts{before.written_back, before.streamed + 5, before.fences + 1}));
+}
+
+INSTANTIATE_TEST_SUITE_P(PersistentMemory, LineLogTest, ::testing::Values("medium=dax-emulated"));
 
 }  // namespace
 }  // namespace perdure::log

@@ -20,8 +20,14 @@ bool replay(Bytes changes, MutableBytes chunk) {
     if (at + 4 > changes.size()) return false;
     const std::size_t header = load_unaligned<std::uint32_t>(&changes[at]);
     at += 4;
-    const std::size_t start = 8 * (header & 0x3'ffff);
-    const std::size_t size = 8 * (header >> 18 & 0x1fff);
+    std::size_t start = 8 * (header & 0x3'ffff);
+    std::size_t size = 8 * (header >> 18 & 0x1fff);
+    if (header >> 18 == 0 && at != changes.size()) {
+      const auto part = std::to_integer<std::size_t>(changes[at++]);
+      if (part % 16 + part / 16 > 8) return false;
+      start += part % 16;
+      size = part / 16;
+    }
     if (size == 0 || start + size > chunk.size()) return false;
     if (header >> 31 != 0) {
       std::memset(&chunk[start], 0, size);

@@ -9,8 +9,9 @@
 namespace perdure::detail::checkpoint {
 namespace {
 
-/// Recovery pays for each record, however small, so a log of many is folded early.
-constexpr std::uint64_t start_records = std::uint64_t{1} << 17;
+/// Recovery pays for each record, however small, so a log of many is folded early. Twice this
+/// many take about half a second.
+constexpr std::uint64_t start_records = std::uint64_t{1} << 20;
 
 }  // namespace
 
@@ -129,11 +130,15 @@ void Folder::fold_files(Readers readers, Progress progress) {
     written_bytes_ += writer.written_bytes() - written_before;
     progress(chunk + 1, index.chunk_count());
   }
-  log_.trim(durable, [&](log::OwnerFields& stored) {
+  const auto update = [&](log::OwnerFields& stored) {
     AnchorFields fields = AnchorFields::from(stored);
     fields.sealed_chunks = std::max(sealed_chunks, index.chunk_count());
     if (index.chunk_count() != 0) fields.image_bytes = image_.data().size();
     stored = fields.stored();
+  };
+  // A reader pins before it reads the anchor, and stays pinned for as long as it reads the log.
+  log_.trim(durable, update, [&] {
+    return directory_.is_pinned_before(log::count_limit) ? log::Trimmed::may_be_read : log::Trimmed::unread;
   });
   ++fold_count_;
 }

@@ -34,21 +34,6 @@ std::shared_ptr<File> open_file(Medium& medium, std::string_view name, const Mag
   return file;
 }
 
-void apply_runs(std::span<const LogIndex::Run> runs, ChunkContent& content) {
-  std::vector<std::byte> buffer;
-  for (const LogIndex::Run& run : runs) {
-    if (buffer.size() < run.size_bytes) buffer.resize(run.size_bytes);
-    const MutableBytes changes = MutableBytes(buffer).first(run.size_bytes);
-    if (run.file->read(run.offset, changes) != changes.size() ||
-        LogIndex::checksum_of_run(changes) != run.checksum) {
-      fail_damaged(run.file->path(), format_text("epoch {} has changed since it was checked", run.epoch));
-    }
-    if (!apply_changes(changes, content)) {
-      fail_damaged(run.file->path(), format_text("a change in epoch {} is malformed", run.epoch));
-    }
-  }
-}
-
 }  // namespace
 
 Image::Image(const Uuid& owner, std::shared_ptr<File> data, std::shared_ptr<File> seals)
@@ -90,18 +75,15 @@ void Image::write_seal(std::uint64_t chunk, const Seal& seal) const {
 }
 
 ChunkContent Image::read_chunk(std::uint64_t chunk, const LogIndex& log, MutableBytes memory) const {
-  const std::span<const LogIndex::Run> runs = log.runs_of(chunk);
   const bool must_have_seal = chunk < AnchorFields::from(log.view().anchor.owner_fields).sealed_chunks;
   for (Seal seal = read_seal(chunk);;) {
     ChunkContent content{memory, std::min<std::uint64_t>(seal.used_blocks * block_bytes, chunk_bytes)};
     const MutableBytes sealed = memory.first(content.used_bytes);
     const std::uint64_t skipped = chunk == 0 ? std::min(sealed.size(), block_bytes) : 0;
     data_->read(chunk * chunk_bytes + skipped, sealed.subspan(skipped));
-    const auto later =
-        std::ranges::find_if(runs, [&](const LogIndex::Run& run) { return run.epoch > seal.epoch; });
-    apply_runs({runs.begin(), later}, content);
+    log.replay(chunk, 0, seal.epoch, content);
     if (seal == Seal{} ? !must_have_seal : seal == seal_for(chunk, seal.epoch, sealed)) {
-      apply_runs({later, runs.end()}, content);
+      log.replay(chunk, std::uint64_t{seal.epoch} + 1, log.epoch(), content);
       return content;
     }
     // A fold that changed the bytes under us changed the seal first.

@@ -28,7 +28,9 @@ std::size_t end_of_run(std::size_t first, std::size_t max_gap, const std::bitset
 }  // namespace
 
 ImageWriter::ImageWriter(const Image& image, std::uint64_t epoch)
-    : image_(image), epoch_(epoch), buffers_(buffers_per_batch * chunk_bytes) {}
+    : image_(image), epoch_(epoch), buffers_(buffers_per_batch * chunk_bytes) {
+  prefer_huge_pages(buffers_.bytes());
+}
 
 MutableBytes ImageWriter::next_buffer() const {
   return buffers_.bytes().subspan(used_buffers_ * chunk_bytes, chunk_bytes);

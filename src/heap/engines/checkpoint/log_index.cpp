@@ -1,29 +1,116 @@
 #include "heap/engines/checkpoint/log_index.hpp"
 
+#include <algorithm>
 #include <utility>
 
+#include "base/checksum.hpp"
 #include "base/error.hpp"
-#include "heap/engines/checkpoint/delta.hpp"
 
 namespace perdure::detail::checkpoint {
+namespace {
 
-LogIndex::LogIndex(log::View view, std::optional<std::uint64_t> last_epoch) : view_(std::move(view)) {
+/// Comes before each run that is copied into memory.
+struct CopyHeader {
+  std::uint32_t size_bytes : 11;
+  std::uint32_t epochs_after_first : 21;
+};
+constexpr std::size_t largest_copy_bytes = kib;
+constexpr std::uint64_t epochs_per_run = std::uint64_t{1} << 21;
+
+std::uint32_t checksum_of_run(Bytes changes) { return static_cast<std::uint32_t>(checksum(changes)); }
+
+Bytes read_run(const LogIndex::Run& run, std::vector<std::byte>& buffer) {
+  if (buffer.size() < run.size_bytes) buffer.resize(run.size_bytes);
+  const MutableBytes changes = MutableBytes(buffer).first(run.size_bytes);
+  if (run.file->read(run.offset, changes) != changes.size() || checksum_of_run(changes) != run.checksum) {
+    fail_damaged(run.file->path(), format_text("epoch {} has changed since it was checked", run.epoch));
+  }
+  return changes;
+}
+
+}  // namespace
+
+LogIndex::LogIndex(log::View view, std::optional<std::uint64_t> last_epoch, std::uint64_t copy_limit_bytes)
+    : view_(std::move(view)) {
   span_ = log::scan(view_, last_epoch, [&](const log::Record& record) {
+    const std::size_t most_copied_bytes =
+        slab_bytes_ < copy_limit_bytes ? largest_copy_bytes : sizeof(Run) - sizeof(CopyHeader);
     const bool is_well_formed = for_each_run(record.payload, [&](std::uint32_t chunk, Bytes changes) {
-      if (chunk >= runs_by_chunk_.size()) runs_by_chunk_.resize(chunk + 1);
+      if (chunk >= buckets_.size()) buckets_.resize(chunk + 1);
+      if (changes.size() <= most_copied_bytes) return add_copy(buckets_[chunk], record.batch, changes);
       const auto offset =
           record.payload_offset + static_cast<std::uint64_t>(changes.data() - record.payload.data());
-      runs_by_chunk_[chunk].push_back({record.file, offset, record.batch,
-                                       static_cast<std::uint32_t>(changes.size()), checksum_of_run(changes)});
+      buckets_[chunk].runs.push_back({record.file, offset, nullptr, record.batch,
+                                      static_cast<std::uint32_t>(changes.size()), checksum_of_run(changes)});
     });
     if (!is_well_formed) {
       fail_damaged(record.file->path(), format_text("a record of epoch {} is malformed", record.batch));
     }
   });
-  for (std::vector<Run>& runs : runs_by_chunk_) {
-    while (!runs.empty() && runs.back().epoch > epoch()) runs.pop_back();
+  // Copies from an unfinished batch may remain behind earlier ones. `replay` stops before them.
+  for (Bucket& bucket : buckets_) {
+    while (!bucket.runs.empty() && bucket.runs.back().epoch > epoch()) bucket.runs.pop_back();
   }
-  while (!runs_by_chunk_.empty() && runs_by_chunk_.back().empty()) runs_by_chunk_.pop_back();
+  while (!buckets_.empty() && buckets_.back().runs.empty()) buckets_.pop_back();
+}
+
+void LogIndex::add_copy(Bucket& bucket, std::uint64_t epoch, Bytes changes) {
+  const std::size_t size_bytes = sizeof(CopyHeader) + changes.size();
+  const bool has_room = size_bytes <= bucket.room.size();
+  if (!has_room) {
+    // Doubling keeps the waste small when there are many chunks with few changes.
+    bucket.room = allocate(std::clamp<std::uint64_t>(bucket.room_bytes, 2 * size_bytes, 32 * kib));
+    bucket.room_bytes += bucket.room.size();
+  }
+  if (!has_room || bucket.runs.back().file != nullptr || epoch - bucket.runs.back().epoch >= epochs_per_run) {
+    bucket.runs.push_back({nullptr, 0, bucket.room.data(), epoch, 0, 0});
+  }
+  Run& run = bucket.runs.back();
+  std::byte* const place = bucket.room.data();
+  store_unaligned(place, CopyHeader{static_cast<std::uint32_t>(changes.size()),
+                                    static_cast<std::uint32_t>(epoch - run.epoch)});
+  std::memcpy(place + sizeof(CopyHeader), changes.data(), changes.size());
+  run.size_bytes += static_cast<std::uint32_t>(size_bytes);
+  bucket.room = bucket.room.subspan(size_bytes);
+}
+
+MutableBytes LogIndex::allocate(std::uint64_t size_bytes) {
+  if (size_bytes > slab_rest_.size()) {
+    slabs_.push_back(std::make_shared<Mapping>(std::clamp(slab_bytes_, 256 * kib, 16 * mib)));
+    slab_rest_ = slabs_.back()->bytes();
+    slab_bytes_ += slab_rest_.size();
+    prefer_huge_pages(slab_rest_);
+  }
+  return std::exchange(slab_rest_, slab_rest_.subspan(size_bytes)).first(size_bytes);
+}
+
+void LogIndex::replay(std::uint64_t chunk, std::uint64_t first_epoch, std::uint64_t last_epoch,
+                      ChunkContent& content) const {
+  last_epoch = std::min(last_epoch, epoch());
+  std::vector<std::byte> buffer;
+  for (const Run& run : runs_of(chunk)) {
+    if (run.epoch > last_epoch) return;
+    if (run.file != nullptr) {
+      if (run.epoch >= first_epoch) apply_or_fail(read_run(run, buffer), run.epoch, content);
+      continue;
+    }
+    for (Bytes rest(run.copies, run.size_bytes); !rest.empty();) {
+      const auto header = load_unaligned<CopyHeader>(rest.data());
+      const std::uint64_t copy_epoch = run.epoch + header.epochs_after_first;
+      if (copy_epoch > last_epoch) return;
+      if (copy_epoch >= first_epoch)
+        apply_or_fail(rest.subspan(sizeof header, header.size_bytes), copy_epoch, content);
+      rest = rest.subspan(sizeof header + header.size_bytes);
+    }
+  }
+}
+
+void LogIndex::apply_or_fail(Bytes changes, std::uint64_t epoch, ChunkContent& content) const {
+  if (apply_changes(changes, content)) return;
+  // A copy does not remember its file.
+  const File* file = view_.segments.front().file.get();
+  log::scan(view_, epoch, [&](const log::Record& record) { file = record.file; });
+  fail_damaged(file->path(), format_text("a change in epoch {} is malformed", epoch));
 }
 
 }  // namespace perdure::detail::checkpoint

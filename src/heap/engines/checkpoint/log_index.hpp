@@ -1,50 +1,73 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "base/checksum.hpp"
+#include "base/mapping.hpp"
+#include "heap/engines/checkpoint/delta.hpp"
 #include "log/reader.hpp"
 
 namespace perdure::detail::checkpoint {
 
-/// Where in the log each chunk's changes lie, so that one chunk can be rebuilt without the others.
+/// Each chunk's changes in the log, so that one chunk can be rebuilt without the others. Large runs stay in
+/// the files. Small ones are copied, since reading each again would cost far more than applying it.
 class LogIndex {
  public:
+  /// One run in a file, or copies of several in memory.
   struct Run {
-    const File* file;
+    const File* file;  ///< Null for copies.
     std::uint64_t offset;
-    std::uint64_t epoch;
+    const std::byte* copies;
+    std::uint64_t epoch;  ///< Of the first copy.
     std::uint32_t size_bytes;
-    /// Of the bytes that the scan saw. They may be read again much later.
+    /// Of the bytes that the scan saw in the file. They may be read again much later.
     std::uint32_t checksum;
   };
 
-  static std::uint32_t checksum_of_run(Bytes changes) {
-    return static_cast<std::uint32_t>(checksum(changes));
-  }
+  static constexpr std::uint64_t default_copy_limit_bytes = 512 * mib;
 
-  /// Scans the log through `last_epoch`, or through its last whole epoch. Throws on damage.
-  LogIndex(log::View view, std::optional<std::uint64_t> last_epoch);
+  /// Scans the log through `last_epoch`, or through its last whole epoch. Throws on damage. Once the copies
+  /// take `copy_limit_bytes`, it copies only what is smaller than a `Run`.
+  LogIndex(log::View view, std::optional<std::uint64_t> last_epoch,
+           std::uint64_t copy_limit_bytes = default_copy_limit_bytes);
 
   [[nodiscard]] const log::View& view() const { return view_; }
   [[nodiscard]] const log::Span& span() const { return span_; }
   [[nodiscard]] std::uint64_t epoch() const { return span_.end.batch - 1; }
 
   /// No chunk from this one on has changes.
-  [[nodiscard]] std::uint64_t chunk_count() const { return runs_by_chunk_.size(); }
+  [[nodiscard]] std::uint64_t chunk_count() const { return buckets_.size(); }
 
   /// Oldest first.
   [[nodiscard]] std::span<const Run> runs_of(std::uint64_t chunk) const {
-    return chunk < chunk_count() ? std::span(runs_by_chunk_[chunk]) : std::span<const Run>();
+    return chunk < chunk_count() ? std::span(buckets_[chunk].runs) : std::span<const Run>();
   }
 
+  /// Applies the chunk's changes from `first_epoch` through `last_epoch`. Throws on damage.
+  void replay(std::uint64_t chunk, std::uint64_t first_epoch, std::uint64_t last_epoch,
+              ChunkContent& content) const;
+
  private:
+  struct Bucket {
+    std::vector<Run> runs;
+    MutableBytes room;             ///< Where the next copy goes.
+    std::uint64_t room_bytes = 0;  ///< All that it has been given.
+  };
+
+  void add_copy(Bucket& bucket, std::uint64_t epoch, Bytes changes);
+  MutableBytes allocate(std::uint64_t size_bytes);
+  void apply_or_fail(Bytes changes, std::uint64_t epoch, ChunkContent& content) const;
+
   log::View view_;
-  std::vector<std::vector<Run>> runs_by_chunk_;
+  std::vector<Bucket> buckets_;  ///< By chunk.
   log::Span span_;
+
+  std::vector<std::shared_ptr<Mapping>> slabs_;
+  MutableBytes slab_rest_;
+  std::uint64_t slab_bytes_ = 0;
 };
 
 }  // namespace perdure::detail::checkpoint
