@@ -4,6 +4,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 
@@ -33,8 +34,14 @@ class AnyMedium : public ::testing::TestWithParam<Options::Medium> {
   std::unique_ptr<Medium> medium = open(dir / "heap");
 };
 
-INSTANTIATE_TEST_SUITE_P(, AnyMedium, ::testing::Values(Options::Medium::file, Options::Medium::sim),
-                         [](const auto& each) { return std::string(name_of(each.param)); });
+INSTANTIATE_TEST_SUITE_P(, AnyMedium,
+                         ::testing::Values(Options::Medium::file, Options::Medium::sim,
+                                           Options::Medium::dax_emulated),
+                         [](const auto& each) {
+                           std::string name(name_of(each.param));
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
 
 TEST_P(AnyMedium, DirectoryAndFilesArePrivate) {
   ASSERT_NE(medium->open_or_create("a"), nullptr);

@@ -13,8 +13,9 @@ std::unique_ptr<Medium> open_dax_medium(const std::filesystem::path& path, const
   const bool exists = fs::exists(path, error);
   // A new directory takes after its parent.
   const fs::path place = exists ? path : fs::absolute(path / "", error).parent_path().parent_path();
-  // Where that does not hold, opening the directory fails and says why.
-  const bool can_open = fs::is_directory(place, error) && (exists || (options.create && !options.readonly));
+  // If this is false, opening the directory fails and says why.
+  const bool can_open =
+      !path.empty() && fs::is_directory(place, error) && (exists || (options.create && !options.readonly));
 
   const bool is_real = options.medium == Options::Medium::dax;
   if (is_real && can_open && !maps_synchronously(place, exists)) {
