@@ -45,6 +45,10 @@ void DirectoryModel::apply(std::size_t step, const sim::Operation& operation) {
       exists_durably_ = true;
       unsynced_creation_.reset();
       break;
+    case Kind::fence:
+      for (FileModel* file : reachable_files()) file->fence(operation.thread);
+      break;
+    case Kind::declared_write:
     case Kind::first_section:
       break;
     default:
@@ -54,12 +58,7 @@ void DirectoryModel::apply(std::size_t step, const sim::Operation& operation) {
 
 void DirectoryModel::apply_to_file(std::size_t step, const sim::Operation& operation) {
   const FilePointer file = handles_[operation.handle].lock();
-  if (!file) return;  // Its removal is durable.
-  if (operation.kind == Kind::write) file->write(step, operation.offset, operation.data);
-  if (operation.kind == Kind::zero) file->zero(step, operation.offset, operation.length);
-  if (operation.kind == Kind::resize) file->resize(step, operation.length);
-  if (operation.kind == Kind::sync) file->sync();
-  if (operation.kind == Kind::failed_sync) file->fail_sync();
+  if (file) file->apply(step, operation);  // Else its removal is durable.
 }
 
 // A process that is killed in the middle of an operation does not record it. The next one sees its effect,
@@ -113,8 +112,8 @@ void DirectoryModel::NameChange::apply_to(Names& names) const {
   if (!to.empty()) names[to] = file;
 }
 
-std::vector<const FileModel*> DirectoryModel::reachable_files() const {
-  std::vector<const FileModel*> files;
+std::vector<FileModel*> DirectoryModel::reachable_files() const {
+  std::vector<FileModel*> files;
   files.reserve(durable_names_.size() + name_changes_.size());
   for (const auto& [name, file] : durable_names_) files.push_back(file.get());
   for (const NameChange& change : name_changes_) {
@@ -124,8 +123,8 @@ std::vector<const FileModel*> DirectoryModel::reachable_files() const {
 }
 
 void DirectoryModel::list_choices(ChoiceList& choices) const {
-  if (unsynced_creation_) choices.add_to_new_group({*unsynced_creation_});
-  for (const NameChange& change : name_changes_) choices.add_to_new_group({change.step});
+  if (unsynced_creation_) choices.add_alone({*unsynced_creation_});
+  for (const NameChange& change : name_changes_) choices.add_alone({change.step});
   for (const FileModel* file : reachable_files()) file->list_choices(choices);
 }
 

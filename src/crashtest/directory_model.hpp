@@ -42,7 +42,7 @@ class DirectoryModel {
   void rename_or_remove(std::size_t step, const std::string& from, const std::string& to);
   void apply_to_file(std::size_t step, const sim::Operation& operation);
   /// Those that a power cut can leave a name for, in a fixed order.
-  [[nodiscard]] std::vector<const FileModel*> reachable_files() const;
+  [[nodiscard]] std::vector<FileModel*> reachable_files() const;
 
   bool exists_durably_ = false;
   std::optional<std::size_t> unsynced_creation_;

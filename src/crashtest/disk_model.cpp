@@ -10,7 +10,7 @@ using Kind = sim::Operation::Kind;
 
 bool is_change(Kind kind) {
   return kind == Kind::make_directory || kind == Kind::create || kind == Kind::write || kind == Kind::zero ||
-         kind == Kind::resize || kind == Kind::rename || kind == Kind::remove;
+         kind == Kind::resize || kind == Kind::rename || kind == Kind::remove || kind == Kind::store;
 }
 
 }  // namespace
@@ -32,8 +32,8 @@ void DiskModel::advance_to(std::size_t step) {
   }
 }
 
-std::vector<Choice> DiskModel::choices() const {
-  ChoiceList choices;
+std::vector<Choice> DiskModel::choices(std::size_t limit) const {
+  ChoiceList choices(limit);
   for (const auto& [path, directory] : directories_) directory.list_choices(choices);
   return choices.take();
 }

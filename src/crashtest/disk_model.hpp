@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <string>
 #include <vector>
@@ -19,7 +20,8 @@ class DiskModel {
   /// Only forward.
   void advance_to(std::size_t step);
 
-  [[nodiscard]] std::vector<Choice> choices() const;
+  /// May leave out those past `limit`.
+  [[nodiscard]] std::vector<Choice> choices(std::size_t limit = SIZE_MAX) const;
   /// `selection` has an option for each of `choices()`.
   [[nodiscard]] CrashState after_cut(const Selection& selection) const;
 

@@ -15,7 +15,7 @@ struct Cut {
   std::size_t step = 0;
   /// What the program had promised by then.
   std::uint64_t acknowledged = 0;
-  /// How many sectors, lengths and names were unsynced, and how many of them the cut set back.
+  /// How many sectors, lines, lengths and names were unsynced, and how many of them the cut set back.
   std::size_t unsynced = 0;
   std::size_t lost = 0;
   CrashState state;
@@ -42,8 +42,9 @@ struct Exploration {
 /// Visits power cuts in the order of their steps, until `visit` returns false. The same trace and plan
 /// give the same cuts.
 ///
-/// Between two syncs, states are only added and promises only grow. So it cuts just before each sync and at
-/// the last step, and those cuts include every state of the steps between.
+/// Between two syncs or fences, states are only added and promises only grow. So it cuts just before each of
+/// them and at the last step, and those cuts include every state of the steps between. It also cuts at each
+/// declared write, since where the caches are safe each store takes the earlier states away.
 Exploration explore(const sim::Trace& trace, const ExplorationPlan& plan,
                     detail::FunctionRef<bool(const Cut&)> visit);
 

@@ -4,97 +4,143 @@
 #include <set>
 
 namespace perdure::crashtest {
+namespace {
+
+/// A write counts as a write-back by this thread, and a sync as its fence.
+constexpr std::uint64_t syncing_thread = 0;
+
+}  // namespace
+
+void FileModel::apply(std::size_t step, const sim::Operation& operation) {
+  using Kind = sim::Operation::Kind;
+  switch (operation.kind) {
+    case Kind::write:
+      tears_by_line_ = operation.tears_by_line;
+      write(step, operation.offset, operation.data);
+      break;
+    case Kind::zero:
+      tears_by_line_ = operation.tears_by_line;
+      zero(step, operation.offset, operation.length);
+      break;
+    case Kind::resize:
+      zero(step, operation.length, sectors_.size());
+      sectors_.resize(step, operation.length);
+      break;
+    case Kind::sync:
+      sync();
+      break;
+    case Kind::failed_sync:
+      sectors_.fail_sync();
+      lines_.forget_write_backs(syncing_thread);
+      break;
+    case Kind::map:
+      was_mapped_ = true;
+      keeps_caches_ = operation.keeps_caches;
+      sectors_.resize(step, std::max(sectors_.size(), operation.offset + operation.length));
+      sectors_.sync_size();
+      break;
+    case Kind::store:
+      store(step, operation.offset, operation.data);
+      break;
+    case Kind::write_back:
+      lines_.write_back(operation.thread, operation.offset, operation.length);
+      break;
+    default:
+      break;
+  }
+}
 
 void FileModel::write(std::size_t step, std::uint64_t offset, Bytes bytes) {
-  if (offset + bytes.size() > size()) resize(step, offset + bytes.size());
+  sectors_.resize(step, std::max(sectors_.size(), offset + bytes.size()));
+  change_lines(step, offset, bytes, tears_by_line_);
+  lines_.write_back(syncing_thread, offset, bytes.size());
+  if (!tears_by_line_) sectors_.write(step, offset, bytes);
+}
+
+void FileModel::zero(std::size_t step, std::uint64_t offset, std::uint64_t length) {
+  if (offset >= sectors_.size()) return;
+  const std::uint64_t end = offset + std::min(length, sectors_.size() - offset);
+  const std::uint64_t first = align_down(offset, sector_bytes);
+  std::set<std::uint64_t> starts = sectors_.known_sectors(first, end);
+  const auto& lines = lines_.histories();
+  for (auto line = lines.lower_bound(first); line != lines.end() && line->first < end; ++line) {
+    starts.insert(align_down(line->first, sector_bytes));
+  }
+  static constexpr SectorModel::Sector zeros{};
+  for (const std::uint64_t start : starts) {
+    const std::uint64_t from = std::max(start, offset);
+    write(step, from, Bytes(zeros).first(std::min(start + sector_bytes, end) - from));
+  }
+}
+
+void FileModel::store(std::size_t step, std::uint64_t offset, Bytes bytes) {
+  change_lines(step, offset, bytes, true);
+  if (!keeps_caches_) return;
+  constexpr std::uint64_t platform = 1;
+  lines_.write_back(platform, offset, bytes.size());
+  fence(platform);
+}
+
+void FileModel::change_lines(std::size_t step, std::uint64_t offset, Bytes bytes, bool changes_all) {
+  if (!changes_all && lines_.histories().empty()) return;
   while (!bytes.empty()) {
-    const std::uint64_t start = align_down(offset, sector_bytes);
-    const std::size_t count = std::min<std::uint64_t>(bytes.size(), start + sector_bytes - offset);
-    Sector sector = cached_sector(start);
-    std::ranges::copy(bytes.first(count), sector.data() + (offset - start));
-    store_sector(step, start, sector);
+    const std::uint64_t start = align_down(offset, line_bytes);
+    const std::size_t count = std::min<std::uint64_t>(bytes.size(), start + line_bytes - offset);
+    if (changes_all || lines_.histories().contains(start)) {
+      const Line before = cached_line(start);
+      Line line = before;
+      std::ranges::copy(bytes.first(count), line.data() + (offset - start));
+      if (line != before) lines_.store(step, start, line);
+    }
     offset += count;
     bytes = bytes.subspan(count);
   }
 }
 
-void FileModel::zero(std::size_t step, std::uint64_t offset, std::uint64_t length) {
-  if (offset >= size()) return;
-  const std::uint64_t end = offset + std::min(length, size() - offset);
-  for (const std::uint64_t start : known_sectors(align_down(offset, sector_bytes), end)) {
-    Sector sector = cached_sector(start);
-    std::fill(sector.data() + (std::max(offset, start) - start),
-              sector.data() + (std::min(end, start + sector_bytes) - start), std::byte{0});
-    store_sector(step, start, sector);
-  }
-}
-
-void FileModel::resize(std::size_t step, std::uint64_t size_bytes) {
-  if (size_bytes == size()) return;
-  if (size_bytes < size()) zero(step, size_bytes, size() - size_bytes);
-  sizes_.steps.push_back(step);
-  sizes_.values.push_back(size_bytes);
-}
-
+// In a file that was mapped, what nobody recorded is taken for stores, which no sync makes durable.
 void FileModel::assign(std::size_t step, const sim::FileSnapshot& content) {
-  resize(step, content.size_bytes);
-  std::map<std::uint64_t, Sector> wanted;
-  for (const std::uint64_t start : known_sectors(0, size())) wanted[start] = {};
+  zero(step, content.size_bytes, sectors_.size());
+  sectors_.resize(step, content.size_bytes);
+  std::map<std::uint64_t, SectorModel::Sector> wanted;
+  const sim::FileSnapshot known = cached();
+  for (const auto& [offset, bytes] : known.extents) {
+    for (std::size_t at = 0; at < bytes.size(); at += sector_bytes) wanted[offset + at] = {};
+  }
   for (const auto& [offset, bytes] : content.extents) {
     for (std::size_t at = 0; at < bytes.size(); at += sector_bytes) {
       std::copy_n(&bytes[at], std::min(sector_bytes, bytes.size() - at), wanted[offset + at].data());
     }
   }
   for (const auto& [start, sector] : wanted) {
-    if (sector != cached_sector(start)) store_sector(step, start, sector);
+    const Bytes bytes =
+        Bytes(sector).first(std::min<std::uint64_t>(sector_bytes, content.size_bytes - start));
+    const std::size_t unit = was_mapped_ || tears_by_line_ ? line_bytes : sector_bytes;
+    for (std::size_t at = 0; at < bytes.size(); at += unit) {
+      const Bytes piece = bytes.subspan(at, std::min(unit, bytes.size() - at));
+      if (holds(start + at, piece)) continue;
+      was_mapped_ ? store(step, start + at, piece) : write(step, start + at, piece);
+    }
   }
 }
 
 void FileModel::sync() {
-  for (const auto& [start, sector] : unsynced_) {
-    if (sector.is_stranded) continue;
-    if (is_all_zero(sector.values.back())) {
-      durable_.erase(start);
-    } else {
-      durable_[start] = sector.values.back();
-    }
-  }
-  std::erase_if(unsynced_, [](const auto& entry) { return !entry.second.is_stranded; });
-  durable_size_ = size();
-  sizes_ = {};
+  sectors_.sync();
+  fence(syncing_thread);
 }
 
-void FileModel::fail_sync() {
-  for (auto& [start, sector] : unsynced_) sector.is_stranded = true;
+void FileModel::fence(std::uint64_t thread) {
+  lines_.fence(thread, [&](std::uint64_t offset, const Line& line) { sectors_.settle(offset, line); });
 }
 
 void FileModel::list_choices(ChoiceList& choices) const {
-  if (!sizes_.steps.empty()) choices.add_to_new_group(sizes_.steps);
-  for (const auto& [start, sector] : unsynced_) {
-    if (start == unsynced_.begin()->first) {
-      choices.add_to_new_group(sector.steps);
-    } else {
-      choices.add_to_last_group(sector.steps);
-    }
+  sectors_.list_choices(choices);
+  choices.start_group();
+  for (const auto& [offset, versions] : lines_.histories()) {
+    if (choices.is_full()) return;
+    std::vector<std::size_t> steps(versions.size());
+    std::ranges::transform(versions, steps.begin(), &LineModel::Version::step);
+    choices.add(std::move(steps));
   }
-}
-
-/// `pick(newest)` gives the option for each choice, in the order of `list_choices`.
-template <class Pick>
-sim::FileSnapshot FileModel::assemble(Pick pick) const {
-  const std::size_t size_option = sizes_.values.empty() ? 0 : pick(sizes_.values.size());
-  sim::FileSnapshot file{size_option == 0 ? durable_size_ : sizes_.values.at(size_option - 1), {}};
-  auto durable = durable_.begin();
-  for (const auto& [start, sector] : unsynced_) {
-    const std::size_t option = pick(sector.values.size());
-    if (option == 0) continue;
-    for (; durable != durable_.end() && durable->first <= start; ++durable) {
-      if (durable->first != start) file.append_sector(durable->first, durable->second);
-    }
-    file.append_sector(start, sector.values.at(option - 1));
-  }
-  for (; durable != durable_.end(); ++durable) file.append_sector(durable->first, durable->second);
-  return file;
 }
 
 sim::FileSnapshot FileModel::after_cut(SelectionReader& selection) const {
@@ -105,35 +151,40 @@ sim::FileSnapshot FileModel::cached() const {
   return assemble([](std::size_t newest) { return newest; });
 }
 
-std::uint64_t FileModel::size() const { return sizes_.values.empty() ? durable_size_ : sizes_.values.back(); }
-
-const FileModel::Sector& FileModel::cached_sector(std::uint64_t offset) const {
-  static constexpr Sector zeros{};
-  if (const auto found = unsynced_.find(offset); found != unsynced_.end()) return found->second.values.back();
-  const auto found = durable_.find(offset);
-  return found == durable_.end() ? zeros : found->second;
-}
-
-std::vector<std::uint64_t> FileModel::known_sectors(std::uint64_t start, std::uint64_t end) const {
-  std::set<std::uint64_t> offsets;
-  const auto collect = [&](const auto& sectors) {
-    for (auto each = sectors.lower_bound(start); each != sectors.end() && each->first < end; ++each) {
-      offsets.insert(each->first);
+sim::FileSnapshot FileModel::assemble(SectorModel::Pick pick) const {
+  auto [size_bytes, sectors] = sectors_.after_cut(pick);
+  sim::FileSnapshot file{size_bytes, {}};
+  auto sector = sectors.begin();
+  for (auto line = lines_.histories().begin(); line != lines_.histories().end();) {
+    const std::uint64_t start = align_down(line->first, sector_bytes);
+    for (; sector != sectors.end() && sector->first < start; ++sector) {
+      file.append_sector(sector->first, *sector->second);
     }
-  };
-  collect(durable_);
-  collect(unsynced_);
-  return {offsets.begin(), offsets.end()};
+    SectorModel::Sector mixed{};
+    if (sector != sectors.end() && sector->first == start) mixed = *sector++->second;
+    for (; line != lines_.histories().end() && line->first < start + sector_bytes; ++line) {
+      const std::size_t option = pick(line->second.size());
+      if (option != 0) std::ranges::copy(line->second.at(option - 1).content, &mixed[line->first - start]);
+    }
+    file.append_sector(start, mixed);
+  }
+  for (; sector != sectors.end(); ++sector) file.append_sector(sector->first, *sector->second);
+  return file;
 }
 
-void FileModel::store_sector(std::size_t step, std::uint64_t offset, const Sector& content) {
-  if (content != cached_sector(offset)) {
-    UnsyncedSector& sector = unsynced_[offset];
-    sector.steps.push_back(step);
-    sector.values.push_back(content);
+bool FileModel::holds(std::uint64_t offset, Bytes lines) const {
+  for (std::size_t at = 0; at < lines.size(); at += line_bytes) {
+    const Line line = cached_line(offset + at);
+    if (std::memcmp(line.data(), &lines[at], std::min(line_bytes, lines.size() - at)) != 0) return false;
   }
-  // Writing the same bytes again is how recovery rescues a stranded sector.
-  if (const auto found = unsynced_.find(offset); found != unsynced_.end()) found->second.is_stranded = false;
+  return true;
+}
+
+FileModel::Line FileModel::cached_line(std::uint64_t offset) const {
+  const auto found = lines_.histories().find(offset);
+  if (found != lines_.histories().end()) return found->second.back().content;
+  return load_unaligned<Line>(
+      &sectors_.cached_sector(align_down(offset, sector_bytes))[offset % sector_bytes]);
 }
 
 }  // namespace perdure::crashtest

@@ -1,26 +1,24 @@
 #pragma once
 
-#include <array>
 #include <cstdint>
-#include <map>
-#include <vector>
 
-#include "crashtest/choice.hpp"
-#include "medium/sim/snapshot.hpp"
+#include "crashtest/line_model.hpp"
+#include "crashtest/sector_model.hpp"
+#include "medium/sim/trace.hpp"
 
 namespace perdure::crashtest {
 
-/// What is durable of one file, and what may be: rules 1, 2 and 4 of medium/medium.hpp. `step` is the
-/// index of the operation that makes a change.
+/// What is durable of one file, and what may be. Its doubtful lines lie over its sectors.
+///
+/// A sync does nothing for stores to a window, as on persistent memory, and a fence nothing for writes.
 class FileModel {
  public:
-  void write(std::size_t step, std::uint64_t offset, Bytes bytes);
-  void zero(std::size_t step, std::uint64_t offset, std::uint64_t length);
-  void resize(std::size_t step, std::uint64_t size_bytes);
+  /// Takes any operation that has this file's handle. `step` is its index.
+  void apply(std::size_t step, const sim::Operation& operation);
   /// Changes whatever differs from `content`, and nothing else.
   void assign(std::size_t step, const sim::FileSnapshot& content);
   void sync();
-  void fail_sync();
+  void fence(std::uint64_t thread);
 
   void list_choices(ChoiceList& choices) const;
   [[nodiscard]] sim::FileSnapshot after_cut(SelectionReader& selection) const;
@@ -28,31 +26,23 @@ class FileModel {
   [[nodiscard]] sim::FileSnapshot cached() const;
 
  private:
-  using Sector = std::array<std::byte, sector_bytes>;
+  using Line = LineModel::Line;
 
-  template <class T>
-  struct Changes {
-    std::vector<std::size_t> steps;
-    std::vector<T> values;
-  };
+  void write(std::size_t step, std::uint64_t offset, Bytes bytes);
+  void zero(std::size_t step, std::uint64_t offset, std::uint64_t length);
+  void store(std::size_t step, std::uint64_t offset, Bytes bytes);
+  /// Gives new versions to the lines of a range: to all, or to those that are in doubt already.
+  void change_lines(std::size_t step, std::uint64_t offset, Bytes bytes, bool changes_all);
+  [[nodiscard]] sim::FileSnapshot assemble(SectorModel::Pick pick) const;
+  [[nodiscard]] bool holds(std::uint64_t offset, Bytes lines) const;
+  [[nodiscard]] Line cached_line(std::uint64_t offset) const;
 
-  struct UnsyncedSector : Changes<Sector> {
-    /// A failed sync has marked it clean, so later syncs pass it by.
-    bool is_stranded = false;
-  };
-
-  [[nodiscard]] std::uint64_t size() const;
-  [[nodiscard]] const Sector& cached_sector(std::uint64_t offset) const;
-  [[nodiscard]] std::vector<std::uint64_t> known_sectors(std::uint64_t start, std::uint64_t end) const;
-  void store_sector(std::size_t step, std::uint64_t offset, const Sector& content);
-  template <class Pick>
-  sim::FileSnapshot assemble(Pick pick) const;
-
-  // Both are keyed by the sector's offset. A sector that is in neither holds zeros.
-  std::map<std::uint64_t, Sector> durable_;
-  std::map<std::uint64_t, UnsyncedSector> unsynced_;
-  std::uint64_t durable_size_ = 0;
-  Changes<std::uint64_t> sizes_;
+  SectorModel sectors_;
+  LineModel lines_;
+  // As the latest write and the latest mapping said.
+  bool tears_by_line_ = false;
+  bool keeps_caches_ = false;
+  bool was_mapped_ = false;
 };
 
 }  // namespace perdure::crashtest

@@ -21,6 +21,7 @@ Selector::Selector(std::vector<Choice> choices, std::uint64_t wanted, std::uint6
     : choices_(std::move(choices)),
       count_(count_selections(choices_, std::numeric_limits<std::uint64_t>::max())),
       is_exhaustive_(count_ <= std::max<std::uint64_t>(wanted, 1)),
+      singles_(wanted >= 3 * choices_.size() ? 2 * choices_.size() : 0),
       random_(seed) {
   for (std::size_t index = 0; index < choices_.size(); ++index) {
     const Choice& choice = choices_[index];
@@ -32,12 +33,19 @@ Selector::Selector(std::vector<Choice> choices, std::uint64_t wanted, std::uint6
   std::ranges::sort(changes_in_order_);
 }
 
+void Selector::leave_extremes_to_chance() {
+  if (is_exhaustive_ || singles_ != 0) return;
+  skips_nothing_ = below(3) != 0;
+  skips_everything_ = below(6) != 0;
+}
+
 std::optional<Selection> Selector::next() {
   const std::uint64_t number = proposed_++;
   if (is_exhaustive_ && number >= count_) return std::nullopt;
-  if (number == 0) return nothing();
-  if (number == 1) return everything();
+  if (number == 0 && !skips_nothing_) return nothing();
+  if (number == 1 && !skips_everything_) return everything();
   if (is_exhaustive_) return numbered(number - 1);
+  if (number >= 2 && number - 2 < singles_) return single(number - 2);
   // The narrow kinds of sample soon run out, and a repeat is far cheaper to spot here than by its state.
   constexpr unsigned max_tries = 16;
   for (unsigned tries = 1;; ++tries) {
@@ -64,6 +72,14 @@ Selection Selector::numbered(std::uint64_t number) const {
   return selection;
 }
 
+Selection Selector::single(std::uint64_t number) const {
+  const std::size_t index = number / 2;
+  const bool is_lost = number % 2 == 0;
+  Selection selection = is_lost ? everything() : nothing();
+  selection[index] = is_lost ? 0 : choices_[index].newest();
+  return selection;
+}
+
 // A uniform sample tears every record, and so tells little. Bugs sit where little is missing or present.
 Selection Selector::sample() {
   switch (below(6)) {
@@ -82,7 +98,7 @@ Selection Selector::sample() {
   }
 }
 
-// By group first, or a thousand sectors would drown the one name beside them.
+// By group first, or a thousand sectors or lines would drown the one name beside them.
 std::size_t Selector::any_choice() {
   const std::size_t group = below(group_starts_.size());
   const std::size_t end = group + 1 < group_starts_.size() ? group_starts_[group + 1] : choices_.size();

@@ -1,5 +1,7 @@
 #include "crashtest/trace_text.hpp"
 
+#include <map>
+
 #include "base/format.hpp"
 
 namespace perdure::crashtest {
@@ -37,6 +39,16 @@ std::string describe(const sim::Operation& operation) {
       return "sync the directory " + directory;
     case Kind::sync_parent:
       return "sync the parent of " + directory;
+    case Kind::map:
+      return format_text("map {} bytes at {} of {}", operation.length, operation.offset, file);
+    case Kind::store:
+      return format_text("store to {} bytes at {} of {}", operation.data.size(), operation.offset, file);
+    case Kind::write_back:
+      return format_text("write back {} bytes at {} of {}", operation.length, operation.offset, file);
+    case Kind::fence:
+      return "fence on " + directory;
+    case Kind::declared_write:
+      return "declare a write to " + directory;
     case Kind::first_section:
       break;
   }
@@ -49,15 +61,21 @@ std::string describe(const Cut& cut, const sim::Trace& trace) {
                                                : format_text("before operation {} of {} ({})", cut.step + 1,
                                                              steps, describe(trace.operations[cut.step]));
   if (cut.unsynced == 0) return moment + ", with everything synced";
-  return format_text("{}, losing {} of {} unsynced sectors, lengths and names", moment, cut.lost,
+  return format_text("{}, losing {} of {} unsynced sectors, lines, lengths and names", moment, cut.lost,
                      cut.unsynced);
 }
 
 std::string list_operations(const sim::Trace& trace) {
   std::string text = "number acknowledged operation\n";
   std::size_t number = 0;
+  std::map<std::uint64_t, std::size_t> threads;
   for (const sim::Operation& operation : trace.operations) {
-    text += format_text("{:6} {:12} {}{}{}\n", ++number, operation.acknowledged, describe(operation),
+    std::string by;
+    if (operation.thread != 0) {
+      by = format_text(", in thread {}",
+                       threads.try_emplace(operation.thread, threads.size() + 1).first->second);
+    }
+    text += format_text("{:6} {:12} {}{}{}{}\n", ++number, operation.acknowledged, describe(operation), by,
                         operation.site.empty() ? "" : ", from ", operation.site);
   }
   return text;

@@ -41,6 +41,11 @@ bool MemoryRecorder::has_struck() const {
   return fault_ != Fault::none && attempts_ > fault_at_;
 }
 
+bool MemoryRecorder::has_killed() const {
+  const std::lock_guard guard(mutex_);
+  return fault_ == Fault::killed && attempts_ > fault_at_;
+}
+
 std::uint64_t MemoryRecorder::attempts() const {
   const std::lock_guard guard(mutex_);
   return attempts_;
@@ -61,6 +66,8 @@ Fault MemoryRecorder::next_fault() {
   const bool lasts = fault_ == Fault::disk_full || fault_ == Fault::killed;
   return attempt == fault_at_ || (lasts && attempt > fault_at_) ? fault_ : Fault::none;
 }
+
+bool MemoryRecorder::kills_now() { return fault_ == Fault::killed && next_fault() == Fault::killed; }
 
 void MemoryRecorder::append(Operation operation) {
   operation.acknowledged = trace_.acknowledged_at_end;

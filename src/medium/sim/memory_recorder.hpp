@@ -22,6 +22,8 @@ class MemoryRecorder final : public Recorder {
   void inject(Fault fault, std::uint64_t after = 0);
   /// Whether the fault last injected has had its turn.
   [[nodiscard]] bool has_struck() const;
+  /// Whether that was `killed`. A fence cannot throw, so the program may not have noticed.
+  [[nodiscard]] bool has_killed() const;
   /// How many operations have been open to a fault so far.
   [[nodiscard]] std::uint64_t attempts() const;
 
@@ -35,6 +37,7 @@ class MemoryRecorder final : public Recorder {
   void lock() override { mutex_.lock(); }
   void unlock() noexcept override { mutex_.unlock(); }
   Fault next_fault() override;
+  bool kills_now() override;
   void append(Operation operation) override;
   bool wants_checkpoint() override;
 

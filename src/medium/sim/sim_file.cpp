@@ -18,13 +18,11 @@ using Kind = Operation::Kind;
 
 class SimFile final : public File {
  public:
-  SimFile(std::unique_ptr<File> real, std::shared_ptr<Recorder> recorder, const Operation& opening)
-      : real_(std::move(real)),
-        recorder_(std::move(recorder)),
-        identity_{.directory = opening.directory, .name = opening.name, .handle = opening.handle} {
+  SimFile(std::unique_ptr<File> real, std::shared_ptr<StoreRecorder> recorder, const Operation& opening)
+      : real_(std::move(real)), recorder_(std::move(recorder)), identity_(opening) {
     const std::string location = opening.directory + "/" + opening.name;
-    hole_finder_ = Descriptor([&] { return ::open(location.c_str(), O_RDONLY | O_CLOEXEC); });
-    if (!hole_finder_) fail_system(errno, location, "open");
+    reader_ = Descriptor([&] { return ::open(location.c_str(), O_RDONLY | O_CLOEXEC); });
+    if (!reader_) fail_system(errno, location, "open");
   }
 
   [[nodiscard]] const std::string& path() const override { return real_->path(); }
@@ -43,6 +41,7 @@ class SimFile final : public File {
       operation.offset = offset;
       operation.data.assign(bytes.begin(), bytes.end());
       recorder_->append(std::move(operation));
+      recorder_->accept_change(reader_.get(), offset, bytes.size());
     }
     throw_if_stopped(fault, path(), "write");
     if (bytes.empty()) fail_system(ENOSPC, path(), "write");
@@ -57,6 +56,7 @@ class SimFile final : public File {
     operation.offset = offset;
     operation.length = length;
     recorder_->append(std::move(operation));
+    recorder_->accept_change(reader_.get(), offset, length);
   }
 
   void resize(std::uint64_t size_bytes) override {
@@ -86,6 +86,24 @@ class SimFile final : public File {
       throw;
     }
     recorder_->append(std::move(operation));
+  }
+
+  std::unique_ptr<Window> map(std::uint64_t offset, std::uint64_t size_bytes, std::uintptr_t address,
+                              Access access) override {
+    if (access == Access::read) return real_->map(offset, size_bytes, address, access);
+    const std::lock_guard turn(*recorder_);
+    const Fault fault = recorder_->next_fault();
+    throw_if_stopped(fault, path(), "map");
+    const std::uint64_t old_size = size();
+    // Not by holes: space that is allocated but unwritten looks like one.
+    if (fault == Fault::disk_full && offset + size_bytes > old_size) fail_system(ENOSPC, path(), "map");
+    std::unique_ptr<Window> window = real_->map(offset, size_bytes, address, access);
+    if (!window && size() == old_size) return nullptr;
+    Operation operation = about_this_file(Kind::map);
+    operation.offset = offset;
+    operation.length = size_bytes;
+    recorder_->append(operation);
+    return window ? recorder_->watch(std::move(window), operation, reader_.get()) : nullptr;
   }
 
   bool try_lock(LockRange range, Access access) override { return real_->try_lock(range, access); }
@@ -123,19 +141,19 @@ class SimFile final : public File {
   /// The distance to the first block that the real file system has not allocated.
   [[nodiscard]] std::uint64_t allocated_bytes_from(std::uint64_t offset) const {
     const auto block = static_cast<off_t>(align_down(offset, block_bytes));
-    const off_t hole = std::max(block, ::lseek(hole_finder_.get(), block, SEEK_HOLE));
+    const off_t hole = std::max(block, ::lseek(reader_.get(), block, SEEK_HOLE));
     return std::max(align_up(static_cast<std::uint64_t>(hole), block_bytes), offset) - offset;
   }
 
   std::unique_ptr<File> real_;
-  std::shared_ptr<Recorder> recorder_;
+  std::shared_ptr<StoreRecorder> recorder_;
   Operation identity_;
-  Descriptor hole_finder_;
+  Descriptor reader_;
 };
 
 }  // namespace
 
-std::unique_ptr<File> make_sim_file(std::unique_ptr<File> real, std::shared_ptr<Recorder> recorder,
+std::unique_ptr<File> make_sim_file(std::unique_ptr<File> real, std::shared_ptr<StoreRecorder> recorder,
                                     const Operation& opening) {
   return std::make_unique<SimFile>(std::move(real), std::move(recorder), opening);
 }

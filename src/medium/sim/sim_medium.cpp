@@ -27,7 +27,8 @@ void throw_if_nothing_can_be_created(Fault fault, std::string_view path, std::st
 class SimMedium final : public Medium {
  public:
   SimMedium(const fs::path& path, const Options& options, std::shared_ptr<Recorder> recorder)
-      : recorder_(std::move(recorder)) {
+      : recorder_(std::make_shared<StoreRecorder>(std::move(recorder))),
+        keeps_caches_(options.domain == Options::Domain::caches) {
     const std::lock_guard turn(*recorder_);
     std::error_code error;
     const bool is_new = !fs::exists(path, error) && !error && options.create && !options.readonly;
@@ -37,6 +38,7 @@ class SimMedium final : public Medium {
     real_ = open_file_medium(path, options);
     directory_ = fs::canonical(path, error);
     if (error) fail_system(error.value(), path.string(), "resolve the path");
+    if (real_->lines() != nullptr) lines_ = recorder_->make_lines(*real_->lines(), directory_);
     if (is_new) {
       has_observed_ = true;
       record({.kind = Kind::observe});
@@ -89,6 +91,9 @@ class SimMedium final : public Medium {
     record({.kind = Kind::sync_parent, .site = describe_site(site)});
   }
 
+  [[nodiscard]] Lines* lines() const override { return lines_.get(); }
+  [[nodiscard]] std::uint64_t tear_bytes() const override { return real_->tear_bytes(); }
+
   [[nodiscard]] bool explores_crashes() const override { return true; }
 
   bool wants_checkpoint() override {
@@ -124,14 +129,20 @@ class SimMedium final : public Medium {
   std::unique_ptr<File> wrap(std::unique_ptr<File> file, Kind kind, std::string_view name, Access access) {
     if (!file) return nullptr;
     if (access == Access::write) observe_once();
-    const Operation opening{
-        .kind = kind, .directory = directory_, .name = std::string(name), .handle = random_word()};
+    const Operation opening{.kind = kind,
+                            .directory = directory_,
+                            .name = std::string(name),
+                            .handle = random_word(),
+                            .tears_by_line = tear_bytes() == line_bytes,
+                            .keeps_caches = keeps_caches_};
     record(opening);
     return make_sim_file(std::move(file), recorder_, opening);
   }
 
-  std::shared_ptr<Recorder> recorder_;
+  std::shared_ptr<StoreRecorder> recorder_;
+  bool keeps_caches_;
   std::unique_ptr<Medium> real_;
+  std::unique_ptr<Lines> lines_;
   std::string directory_;
   bool has_observed_ = false;  // Guarded by the recorder's lock.
   std::atomic<bool> has_seen_section_ = false;

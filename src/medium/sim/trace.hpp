@@ -15,8 +15,8 @@ struct Operation {
     make_directory,  ///< The directory itself is created.
     open,            ///< From now on `handle` stands for the file called `name`.
     create,          ///< As `open`, for a new, empty file.
-    write,           ///< `handle`, `offset`, `data`.
-    zero,            ///< `handle`, `offset`, `length`.
+    write,           ///< `handle`, `offset`, `data`, `tears_by_line`.
+    zero,            ///< `handle`, `offset`, `length`, `tears_by_line`.
     resize,          ///< `handle`, `length`.
     sync,            ///< `handle`, `site`.
     failed_sync,     ///< `handle`, `site`.
@@ -24,6 +24,11 @@ struct Operation {
     remove,          ///< `name`.
     sync_directory,  ///< `site`.
     sync_parent,     ///< `site`.
+    map,             ///< `handle`, `offset`, `length`, `keeps_caches`. For writing.
+    store,           ///< `handle`, `offset`, `data`: whole lines of a window, as they were found.
+    write_back,      ///< `handle`, `offset`, `length`, `thread`.
+    fence,           ///< `thread`, `site`.
+    declared_write,  ///< `thread`.
     first_section,   ///< Recovery is over, and the program has begun to make changes of its own.
   };
 
@@ -36,6 +41,11 @@ struct Operation {
   std::uint64_t handle = 0;
   std::uint64_t offset = 0;
   std::uint64_t length = 0;
+  /// Differs between the threads of a medium, and between media.
+  std::uint64_t thread = 0;
+  bool tears_by_line = false;
+  /// Whether a store is durable at once, as with `domain=caches`.
+  bool keeps_caches = false;
   std::vector<std::byte> data{};
   DirectorySnapshot found{};
   /// `FILE:LINE` of the call.

@@ -50,6 +50,7 @@ class Decoder {
 
   std::uint64_t number() { return load_unaligned<std::uint64_t>(take(word_bytes).data()); }
   void get(std::uint64_t& value) { value = number(); }
+  void get(bool& value) { value = number() != 0; }
 
   void get(std::string& text) {
     const Bytes data = take(number());
@@ -100,6 +101,9 @@ void for_each_field(SomeOperation& operation, Visit visit) {
   visit(operation.handle);
   visit(operation.offset);
   visit(operation.length);
+  visit(operation.thread);
+  visit(operation.tears_by_line);
+  visit(operation.keeps_caches);
   visit(operation.data);
   visit(operation.found);
   visit(operation.site);

@@ -1,0 +1,33 @@
+#include "crashtest/line_model.hpp"
+
+#include <algorithm>
+
+namespace perdure::crashtest {
+
+void LineModel::store(std::size_t step, std::uint64_t offset, const Line& content) {
+  histories_[offset].push_back({step, content});
+}
+
+void LineModel::write_back(std::uint64_t thread, std::uint64_t offset, std::uint64_t length) {
+  const auto end = histories_.lower_bound(offset + length);
+  for (auto line = histories_.lower_bound(align_down(offset, line_bytes)); line != end; ++line) {
+    written_back_[thread][line->first] = line->second.back().step;
+  }
+}
+
+void LineModel::fence(std::uint64_t thread, detail::FunctionRef<void(std::uint64_t, const Line&)> keep) {
+  const auto awaited = written_back_.extract(thread);
+  if (awaited.empty()) return;
+  for (const auto& [offset, step] : awaited.mapped()) {
+    const auto line = histories_.find(offset);
+    if (line == histories_.end()) continue;
+    std::vector<Version>& versions = line->second;
+    const auto later = std::ranges::upper_bound(versions, step, {}, &Version::step);
+    if (later == versions.begin()) continue;  // Another thread has made it durable, or a newer one.
+    keep(offset, std::prev(later)->content);
+    versions.erase(versions.begin(), later);
+    if (versions.empty()) histories_.erase(line);
+  }
+}
+
+}  // namespace perdure::crashtest

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <perdure/detail/function_ref.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/descriptor.hpp"
+#include "base/mapping.hpp"
+
+namespace perdure::sim {
+
+/// A copy of a mapped range of a file, by which the stores to it are found. Other threads may store
+/// meanwhile, but one thread at a time calls the members. Offsets are the file's.
+class Shadow {
+ public:
+  /// Is given each run of lines that has changed since it was last compared.
+  using Report = detail::FunctionRef<void(std::uint64_t offset, Bytes lines)>;
+
+  /// `window` is a shared mapping of `descriptor` from `offset` on.
+  Shadow(const std::string& path, int descriptor, std::uint64_t offset, MutableBytes window);
+
+  /// Compares only the pages that the program has touched lately, so the window must still be shared.
+  void compare_touched(Report report);
+  /// Compares all that is not a hole.
+  void compare_all(Report report);
+  /// Compares the part of this range that lies in the window and in the file.
+  void compare(std::uint64_t offset, std::uint64_t length, Report report);
+
+ private:
+  struct Unmap {
+    std::size_t size_bytes;
+    void operator()(std::byte* start) const;
+  };
+
+  void compare_lines(std::size_t start, std::size_t end, Report report);
+
+  std::uint64_t offset_;
+  MutableBytes window_;
+  Descriptor file_;
+  Descriptor page_table_;
+  /// A second mapping, since a load through the window would count as a touch.
+  std::unique_ptr<std::byte, Unmap> view_;
+  Mapping copy_;
+  std::vector<std::uint64_t> page_entries_;
+  unsigned scans_ = 0;
+};
+
+}  // namespace perdure::sim
