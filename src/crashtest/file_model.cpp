@@ -15,11 +15,11 @@ void FileModel::apply(std::size_t step, const sim::Operation& operation) {
   using Kind = sim::Operation::Kind;
   switch (operation.kind) {
     case Kind::write:
-      tears_by_line_ = operation.tears_by_line;
+      tears_by_line_ = operation.is_streamed;
       write(step, operation.offset, operation.data);
       break;
     case Kind::zero:
-      tears_by_line_ = operation.tears_by_line;
+      tears_by_line_ = operation.is_streamed;
       zero(step, operation.offset, operation.length);
       break;
     case Kind::resize:
@@ -40,7 +40,7 @@ void FileModel::apply(std::size_t step, const sim::Operation& operation) {
       sectors_.sync_size();
       break;
     case Kind::store:
-      store(step, operation.offset, operation.data);
+      store(step, operation.offset, operation.data, operation.is_streamed ? Unit::word : Unit::line);
       break;
     case Kind::write_back:
       lines_.write_back(operation.thread, operation.offset, operation.length);
@@ -52,7 +52,9 @@ void FileModel::apply(std::size_t step, const sim::Operation& operation) {
 
 void FileModel::write(std::size_t step, std::uint64_t offset, Bytes bytes) {
   sectors_.resize(step, std::max(sectors_.size(), offset + bytes.size()));
-  change_lines(step, offset, bytes, tears_by_line_);
+  const bool is_pair = bytes.size() == 2 * word_bytes && offset % bytes.size() == 0;
+  const Unit unit_of_memory = is_pair ? Unit::line : Unit::word;
+  change_lines(step, offset, bytes, tears_by_line_ ? unit_of_memory : Unit::sector);
   lines_.write_back(syncing_thread, offset, bytes.size());
   if (!tears_by_line_) sectors_.write(step, offset, bytes);
 }
@@ -73,23 +75,24 @@ void FileModel::zero(std::size_t step, std::uint64_t offset, std::uint64_t lengt
   }
 }
 
-void FileModel::store(std::size_t step, std::uint64_t offset, Bytes bytes) {
-  change_lines(step, offset, bytes, true);
+void FileModel::store(std::size_t step, std::uint64_t offset, Bytes bytes, Unit unit) {
+  change_lines(step, offset, bytes, unit);
   if (!keeps_caches_) return;
   constexpr std::uint64_t platform = 1;
   lines_.write_back(platform, offset, bytes.size());
   fence(platform);
 }
 
-void FileModel::change_lines(std::size_t step, std::uint64_t offset, Bytes bytes, bool changes_all) {
-  if (!changes_all && lines_.histories().empty()) return;
+void FileModel::change_lines(std::size_t step, std::uint64_t offset, Bytes bytes, Unit unit) {
+  if (unit == Unit::sector && lines_.histories().empty()) return;
   while (!bytes.empty()) {
     const std::uint64_t start = align_down(offset, line_bytes);
     const std::size_t count = std::min<std::uint64_t>(bytes.size(), start + line_bytes - offset);
-    if (changes_all || lines_.histories().contains(start)) {
+    if (unit != Unit::sector || lines_.histories().contains(start)) {
       const Line before = cached_line(start);
       Line line = before;
       std::ranges::copy(bytes.first(count), line.data() + (offset - start));
+      if (unit == Unit::word) lines_.store_in_part(step, start, before, line);
       if (line != before) lines_.store(step, start, line);
     }
     offset += count;
@@ -118,7 +121,7 @@ void FileModel::assign(std::size_t step, const sim::FileSnapshot& content) {
     for (std::size_t at = 0; at < bytes.size(); at += unit) {
       const Bytes piece = bytes.subspan(at, std::min(unit, bytes.size() - at));
       if (holds(start + at, piece)) continue;
-      was_mapped_ ? store(step, start + at, piece) : write(step, start + at, piece);
+      was_mapped_ ? store(step, start + at, piece, Unit::line) : write(step, start + at, piece);
     }
   }
 }

@@ -27,12 +27,14 @@ class FileModel {
 
  private:
   using Line = LineModel::Line;
+  /// How much of a change is sure to happen whole.
+  enum class Unit { word, line, sector };
 
   void write(std::size_t step, std::uint64_t offset, Bytes bytes);
   void zero(std::size_t step, std::uint64_t offset, std::uint64_t length);
-  void store(std::size_t step, std::uint64_t offset, Bytes bytes);
-  /// Gives new versions to the lines of a range: to all, or to those that are in doubt already.
-  void change_lines(std::size_t step, std::uint64_t offset, Bytes bytes, bool changes_all);
+  void store(std::size_t step, std::uint64_t offset, Bytes bytes, Unit unit);
+  /// Gives new versions to the lines of a range. With `Unit::sector`, only to those in doubt already.
+  void change_lines(std::size_t step, std::uint64_t offset, Bytes bytes, Unit unit);
   [[nodiscard]] sim::FileSnapshot assemble(SectorModel::Pick pick) const;
   [[nodiscard]] bool holds(std::uint64_t offset, Bytes lines) const;
   [[nodiscard]] Line cached_line(std::uint64_t offset) const;

@@ -2,10 +2,28 @@
 
 #include <algorithm>
 
+#include "base/checksum.hpp"
+
 namespace perdure::crashtest {
 
 void LineModel::store(std::size_t step, std::uint64_t offset, const Line& content) {
   histories_[offset].push_back({step, content});
+}
+
+void LineModel::store_in_part(std::size_t step, std::uint64_t offset, const Line& before, const Line& after) {
+  std::array<std::size_t, line_bytes / word_bytes> changed{};
+  std::size_t count = 0;
+  for (std::size_t at = 0; at < line_bytes; at += word_bytes) {
+    if (std::memcmp(&before[at], &after[at], word_bytes) != 0) changed[count++] = at;
+  }
+  if (count < 2) return;
+  const std::uint64_t some_but_not_all = 1 + checksum(bytes_of(offset), step) % ((1U << count) - 2);
+  Line mixture = before;
+  for (std::size_t word = 0; word < count; ++word) {
+    if ((some_but_not_all >> word & 1) != 0)
+      std::copy_n(&after[changed[word]], word_bytes, &mixture[changed[word]]);
+  }
+  store(step, offset, mixture);
 }
 
 void LineModel::write_back(std::uint64_t thread, std::uint64_t offset, std::uint64_t length) {

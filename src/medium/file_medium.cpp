@@ -23,11 +23,13 @@ constexpr int directory_flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
 
 class FileMedium final : public Medium {
  public:
-  FileMedium(std::string path, Descriptor directory, Sharing sharing, std::shared_ptr<Lines> lines)
+  FileMedium(std::string path, Descriptor directory, Sharing sharing, std::shared_ptr<Lines> lines,
+             bool has_sectors)
       : path_(std::move(path)),
         directory_(std::move(directory)),
         sharing_(sharing),
-        lines_(std::move(lines)) {}
+        lines_(std::move(lines)),
+        has_sectors_(has_sectors) {}
 
   [[nodiscard]] const std::string& path() const override { return path_; }
 
@@ -84,7 +86,7 @@ class FileMedium final : public Medium {
   }
 
   [[nodiscard]] Lines* lines() const override { return lines_.get(); }
-  [[nodiscard]] std::uint64_t tear_bytes() const override { return lines_ ? line_bytes : sector_bytes; }
+  [[nodiscard]] std::uint64_t tear_bytes() const override { return has_sectors_ ? sector_bytes : line_bytes; }
 
  private:
   [[nodiscard]] std::string path_of(const std::string& name) const { return path_ + "/" + name; }
@@ -105,7 +107,7 @@ class FileMedium final : public Medium {
       fail(ErrorCode::not_a_heap, "{} is not a heap: {} is not a regular file", path_, path_of(name));
     }
     auto file = std::make_unique<PosixFile>(path_of(name), std::move(descriptor), sharing_);
-    if (lines_) return dax::make_dax_file(std::move(file), lines_);
+    if (!has_sectors_) return dax::make_dax_file(std::move(file), lines_);
     return file;
   }
 
@@ -113,6 +115,7 @@ class FileMedium final : public Medium {
   Descriptor directory_;
   Sharing sharing_;
   std::shared_ptr<Lines> lines_;
+  bool has_sectors_;
 };
 
 std::optional<std::string_view> network_file_system_name(std::uint32_t type) {
@@ -169,7 +172,9 @@ std::unique_ptr<Medium> open_file_medium(const std::filesystem::path& path, cons
     fail(ErrorCode::not_a_heap, "{} is not a heap: a heap is a directory, and this is a file", name);
   }
   if (!options.network_fs) refuse_network_file_system(name, directory);
-  return std::make_unique<FileMedium>(std::move(name), std::move(directory), sharing, std::move(lines));
+  const bool has_sectors = !lines || options.medium == Options::Medium::sim;
+  return std::make_unique<FileMedium>(std::move(name), std::move(directory), sharing, std::move(lines),
+                                      has_sectors);
 }
 
 }  // namespace perdure

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "medium/dax/dax_medium.hpp"
+#include "medium/dax/processor_lines.hpp"
 #include "medium/file_medium.hpp"
 #include "medium/sim/sim_medium.hpp"
 
@@ -26,9 +27,13 @@ std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, const Opt
   if (auto recorder = sim::find_recorder(options)) {
     return sim::open_sim_medium(path, options, std::move(recorder));
   }
-  // With nobody recording, `sim` and `sim-dax` have nothing to add to the files that they work on.
-  if (options.medium == Options::Medium::file || options.medium == Options::Medium::sim) {
-    return open_file_medium(path, options);
+  return open_unrecorded_medium(path, options);
+}
+
+std::unique_ptr<Medium> open_unrecorded_medium(const std::filesystem::path& path, const Options& options) {
+  if (options.medium == Options::Medium::file) return open_file_medium(path, options);
+  if (options.medium == Options::Medium::sim) {
+    return open_file_medium(path, options, Sharing::cached, dax::make_lines(options));
   }
   return dax::open_dax_medium(path, options);
 }

@@ -126,5 +126,8 @@ class Medium {
 /// Opens the directory at `path` on the medium that `options` name. Creates it, but not its parents, if
 /// they allow that.
 std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, const Options& options);
+/// The same, even while a crash test records. `sim` is then `file` with emulated lines, and `sim-dax` is
+/// `dax-emulated`.
+std::unique_ptr<Medium> open_unrecorded_medium(const std::filesystem::path& path, const Options& options);
 
 }  // namespace perdure

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "containers/hash_fixture.hpp"
+#include "support/long_run.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -62,7 +63,7 @@ TEST_F(HashMapTest, WhatIsTooLongIsRefusedAndChangesNothing) {
 }
 
 TEST_F(HashMapTest, ValuesOfManyChunksSurviveAndAreGivenBack) {
-  std::string value(std::getenv("PERDURE_TEST_LONG") != nullptr ? HashMap::max_value_bytes : 5 * mib, 'v');
+  std::string value(is_long_run() ? HashMap::max_value_bytes : 5 * mib, 'v');
   for (std::size_t at = 0; at < value.size(); at += 4099) value[at] = static_cast<char>(at);
   const std::uint64_t empty_heap_bytes = heap->stats().heap_bytes;
   map->put("large", value);

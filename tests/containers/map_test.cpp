@@ -3,6 +3,7 @@
 
 #include "containers/fixture.hpp"
 #include "support/errors.hpp"
+#include "support/long_run.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -93,7 +94,7 @@ TEST_F(MapTest, WhatIsTooLongIsRefusedAndChangesNothing) {
 }
 
 TEST_F(MapTest, ValuesOfManyChunksSurviveAndAreGivenBack) {
-  std::string value(std::getenv("PERDURE_TEST_LONG") != nullptr ? Map::max_value_bytes : 9 << 20, 'v');
+  std::string value(is_long_run() ? Map::max_value_bytes : 9 << 20, 'v');
   for (std::size_t at = 0; at < value.size(); at += 4099) value[at] = static_cast<char>(at);
   const std::uint64_t empty_heap_bytes = heap->stats().heap_bytes;
   map->put("large", value);

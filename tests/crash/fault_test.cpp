@@ -5,6 +5,7 @@
 #include "crash/oracle.hpp"
 #include "crash/recipes.hpp"
 #include "support/errors.hpp"
+#include "support/long_run.hpp"
 
 namespace perdure::testing {
 namespace {

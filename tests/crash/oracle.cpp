@@ -1,6 +1,5 @@
 #include "crash/oracle.hpp"
 
-#include <cstdlib>
 #include <stdexcept>
 
 #include "base/format.hpp"
@@ -44,11 +43,6 @@ void judge_backup(const fs::path& path, const History& history, const Promise& p
 }
 
 }  // namespace
-
-bool is_long_run() {
-  const char* const value = std::getenv("PERDURE_TEST_LONG");
-  return value != nullptr && std::string_view(value) == "1";
-}
 
 void judge_heap(const fs::path& path, const Recipe& recipe, const History& history, const Promise& promise) {
   auto heap = Heap::open(path, options_to_recover(recipe, promise));

@@ -11,9 +11,6 @@
 
 namespace perdure::testing {
 
-/// Whether PERDURE_TEST_LONG=1 asks for the long run.
-bool is_long_run();
-
 /// Recovers the heap at `path`. Throws unless it keeps `promise`, equals the model at a section boundary,
 /// and has no leaked or shared block. May change the heap.
 void judge_heap(const std::filesystem::path& path, const Recipe& recipe, const History& history,

@@ -3,6 +3,7 @@
 #include "containers/hash_map/resize.hpp"
 #include "crash/oracle.hpp"
 #include "crash/recipes.hpp"
+#include "support/long_run.hpp"
 
 namespace perdure::testing {
 namespace {

@@ -8,6 +8,7 @@
 #include "crash/oracle.hpp"
 #include "medium/medium.hpp"
 #include "support/errors.hpp"
+#include "support/long_run.hpp"
 
 namespace perdure::testing {
 namespace {

@@ -1,8 +1,7 @@
-// The states that stores to a window can leave. A line is shown as its first byte, or '.' for zeros.
+// The states that stores to a window can leave. A line is shown as its byte, '.' for zeros, or '~' if torn.
 
 #include <algorithm>
 #include <random>
-#include <set>
 #include <thread>
 
 #include "crashtest/disk_model.hpp"
@@ -60,7 +59,10 @@ class LineStates : public ::testing::Test {
     if (!state.contains(path)) return text;
     for (const auto& [offset, bytes] : state.at(path).value().at("f").extents) {
       for (std::size_t at = 0; at < bytes.size(); at += line_bytes) {
-        if (bytes[at] != std::byte{0}) text.at((offset + at) / line_bytes) = static_cast<char>(bytes[at]);
+        const Bytes content = Bytes(bytes).subspan(at, line_bytes);
+        if (is_all_zero(content)) continue;
+        const bool is_whole = std::ranges::count(content, content[0]) == line_bytes;
+        text.at((offset + at) / line_bytes) = is_whole ? static_cast<char>(content[0]) : '~';
       }
     }
     return text;
@@ -113,10 +115,10 @@ TEST_F(LineStates, LineHoldsAnyContentSinceTheOneThatWasWrittenBack) {
   EXPECT_THAT(states(), UnorderedElementsAre("2.", "3."));
 }
 
-TEST_F(LineStates, StreamNeedsAFenceToo) {
+TEST_F(LineStates, StreamTearsByWordUntilTheFence) {
   const std::string bytes = filled("XY");
   lines->stream(line(0).data(), std::as_bytes(std::span(bytes)));
-  EXPECT_THAT(states(), UnorderedElementsAre("..", "X.", ".Y", "XY"));
+  EXPECT_THAT(states(), UnorderedElementsAre("..", "X.", ".Y", "XY", "~.", "~Y", ".~", "X~", "~~"));
   lines->fence();
   EXPECT_THAT(states(), ElementsAre("XY"));
 }
@@ -153,7 +155,7 @@ TEST_F(LineStates, SyncCoversWritesAndFenceCoversStores) {
   EXPECT_THAT(states(), UnorderedElementsAre(".Y", "XY"));
 }
 
-TEST_F(LineStates, WritesTearBySectorOnSimAndByLineOnSimDax) {
+TEST_F(LineStates, WritesTearBySectorOnSimAndByWordOnSimDax) {
   write(0, "ab");
   EXPECT_EQ(medium->tear_bytes(), sector_bytes);
   EXPECT_THAT(states(), UnorderedElementsAre("..", "ab"));
@@ -161,9 +163,11 @@ TEST_F(LineStates, WritesTearBySectorOnSimAndByLineOnSimDax) {
   reopen("medium=sim-dax");
   write(0, "XY");
   EXPECT_EQ(medium->tear_bytes(), line_bytes);
-  EXPECT_THAT(states(), UnorderedElementsAre("ab", "Xb", "aY", "XY"));
+  EXPECT_THAT(states(), UnorderedElementsAre("ab", "Xb", "aY", "XY", "~b", "~Y", "a~", "X~", "~~"));
   file->sync();
   EXPECT_THAT(states(), ElementsAre("XY"));
+  file->write(16, std::as_bytes(std::span("a pair of words")));
+  EXPECT_THAT(states(), UnorderedElementsAre("XY", "~Y"));
 }
 
 TEST_F(LineStates, SafeCachesKeepAllStoresUpToEachFenceAndDeclaredWrite) {

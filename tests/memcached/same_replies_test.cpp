@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <ctime>
 #include <string>
 #include <vector>
@@ -13,16 +12,12 @@
 #include "memcached/servers.hpp"
 #include "memcached/witness.hpp"
 #include "protocol/support/random_requests.hpp"
+#include "support/long_run.hpp"
 
 namespace perdure::testing {
 namespace {
 
 enum class Kind { classic, meta, bad_text, binary, bad_binary };
-
-bool is_long_run() {
-  const char* const value = std::getenv("PERDURE_TEST_LONG");
-  return value != nullptr && std::string_view(value) == "1";
-}
 
 std::string request_of(Kind kind, RandomRequests& requests) {
   if (kind == Kind::classic) return requests.classic();

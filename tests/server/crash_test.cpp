@@ -1,13 +1,13 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <cstdlib>
 #include <set>
 
 #include "crashtest/explorer.hpp"
 #include "crashtest/scratch.hpp"
 #include "server/fixture.hpp"
 #include "server/promises.hpp"
+#include "support/long_run.hpp"
 #include "support/server.hpp"
 #include "support/temp_dir.hpp"
 
@@ -16,7 +16,7 @@ namespace {
 
 using server::Durability;
 
-std::uint64_t seed_count() { return std::getenv("PERDURE_TEST_LONG") != nullptr ? 20 : 1; }
+std::uint64_t seed_count() { return is_long_run() ? 20 : 1; }
 
 std::optional<std::string> judge_cut(const std::filesystem::path& path, const Promises& promises,
                                      std::uint64_t event_count) {

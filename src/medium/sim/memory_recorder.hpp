@@ -11,8 +11,8 @@ namespace perdure::sim {
 /// Records in memory, and injects faults. For tests that run in one process. Any thread may call any member.
 class MemoryRecorder final : public Recorder {
  public:
-  /// A recorder for every `medium=sim` that this process opens from now on, until the next `start` or until
-  /// the caller and those media have let go of it.
+  /// A recorder for every `sim` or `sim-dax` that this process opens from now on, until the next `start` or
+  /// until the caller and those media have let go of it.
   static std::shared_ptr<MemoryRecorder> start();
   /// Null if there is none.
   static std::shared_ptr<MemoryRecorder> current();

@@ -72,6 +72,9 @@ class SimFile final : public File {
     real_->start_writeback(offset, length);
   }
 
+  // Not passed on: it would allocate space that a simulated full disk knows nothing of, and change no state.
+  void prepare_for_appends(std::uint64_t /*offset*/, std::uint64_t /*length*/) override {}
+
   void sync_from(CallSite site) override {
     const std::lock_guard turn(*recorder_);
     const Fault fault = recorder_->next_fault();
@@ -94,16 +97,15 @@ class SimFile final : public File {
     const std::lock_guard turn(*recorder_);
     const Fault fault = recorder_->next_fault();
     throw_if_stopped(fault, path(), "map");
-    const std::uint64_t old_size = size();
     // Not by holes: space that is allocated but unwritten looks like one.
-    if (fault == Fault::disk_full && offset + size_bytes > old_size) fail_system(ENOSPC, path(), "map");
+    if (fault == Fault::disk_full && offset + size_bytes > size()) fail_system(ENOSPC, path(), "map");
     std::unique_ptr<Window> window = real_->map(offset, size_bytes, address, access);
-    if (!window && size() == old_size) return nullptr;
+    if (!window) return nullptr;
     Operation operation = about_this_file(Kind::map);
     operation.offset = offset;
     operation.length = size_bytes;
     recorder_->append(operation);
-    return window ? recorder_->watch(std::move(window), operation, reader_.get()) : nullptr;
+    return recorder_->watch(std::move(window), operation, reader_.get());
   }
 
   bool try_lock(LockRange range, Access access) override { return real_->try_lock(range, access); }

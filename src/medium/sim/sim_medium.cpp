@@ -9,7 +9,6 @@
 
 #include "base/error.hpp"
 #include "base/uuid.hpp"
-#include "medium/file_medium.hpp"
 #include "medium/sim/memory_recorder.hpp"
 #include "medium/sim/shared_recording.hpp"
 #include "medium/sim/sim_file.hpp"
@@ -35,7 +34,7 @@ class SimMedium final : public Medium {
     if (is_new) {
       throw_if_nothing_can_be_created(recorder_->next_fault(), path.string(), "create the heap's directory");
     }
-    real_ = open_file_medium(path, options);
+    real_ = open_unrecorded_medium(path, options);
     directory_ = fs::canonical(path, error);
     if (error) fail_system(error.value(), path.string(), "resolve the path");
     if (real_->lines() != nullptr) lines_ = recorder_->make_lines(*real_->lines(), directory_);
@@ -133,7 +132,7 @@ class SimMedium final : public Medium {
                             .directory = directory_,
                             .name = std::string(name),
                             .handle = random_word(),
-                            .tears_by_line = tear_bytes() == line_bytes,
+                            .is_streamed = tear_bytes() == line_bytes,
                             .keeps_caches = keeps_caches_};
     record(opening);
     return make_sim_file(std::move(file), recorder_, opening);
@@ -165,7 +164,7 @@ std::unique_ptr<Medium> open_sim_medium(const fs::path& path, const Options& opt
 }
 
 std::shared_ptr<Recorder> find_recorder(const Options& options) {
-  if (options.medium == Options::Medium::sim) {
+  if (options.medium == Options::Medium::sim || options.medium == Options::Medium::sim_dax) {
     if (auto recorder = MemoryRecorder::current()) return recorder;
   }
   const char* const directory = ::secure_getenv(recording_variable);

@@ -39,7 +39,7 @@ class StoreRecorder::RecordedLines final : public Lines {
   void write_back(Bytes memory) noexcept override {
     const std::lock_guard turn(recorder_);
     recorder_.record_stores();
-    recorder_.record_write_back(memory);
+    recorder_.record_write_back(memory, false);
     real_.write_back(memory);
   }
 
@@ -47,7 +47,7 @@ class StoreRecorder::RecordedLines final : public Lines {
     const std::lock_guard turn(recorder_);
     recorder_.record_stores();
     real_.stream(destination, lines);
-    recorder_.record_write_back({destination, lines.size()});
+    recorder_.record_write_back({destination, lines.size()}, true);
   }
 
   void fence_from(CallSite site) noexcept override {
@@ -138,13 +138,14 @@ void StoreRecorder::record_stores() {
   }
 }
 
-void StoreRecorder::record_store(const Watched& window, std::uint64_t offset, Bytes lines) {
+void StoreRecorder::record_store(const Watched& window, std::uint64_t offset, Bytes lines, bool is_streamed) {
   Operation store = about_file_of(window.mapping, Operation::Kind::store, offset);
+  store.is_streamed = is_streamed;
   store.data.assign(lines.begin(), lines.end());
   append(std::move(store));
 }
 
-void StoreRecorder::record_write_back(Bytes memory) {
+void StoreRecorder::record_write_back(Bytes memory, bool is_streamed) {
   const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
   for (Watched& window : windows_) {
     const auto base = reinterpret_cast<std::uintptr_t>(window.real.bytes().data());
@@ -155,8 +156,9 @@ void StoreRecorder::record_write_back(Bytes memory) {
                                         window.mapping.offset + align_down(start - base, line_bytes));
     operation.length = align_up(end, line_bytes) - align_down(start, line_bytes);
     operation.thread = this_thread();
-    window.shadow.compare(operation.offset, operation.length,
-                          [&](std::uint64_t at, Bytes lines) { record_store(window, at, lines); });
+    window.shadow.compare(operation.offset, operation.length, [&](std::uint64_t at, Bytes lines) {
+      record_store(window, at, lines, is_streamed);
+    });
     append(std::move(operation));
   }
 }

@@ -47,8 +47,8 @@ class StoreRecorder final : public Recorder, public std::enable_shared_from_this
   };
 
   void record_stores();
-  void record_store(const Watched& window, std::uint64_t offset, Bytes lines);
-  void record_write_back(Bytes memory);
+  void record_store(const Watched& window, std::uint64_t offset, Bytes lines, bool is_streamed = false);
+  void record_write_back(Bytes memory, bool is_streamed);
   /// Records the window's last stores, and forgets it. Does nothing the second time.
   void stop_watching(const Window& real);
   void die();

@@ -15,8 +15,8 @@ struct Operation {
     make_directory,  ///< The directory itself is created.
     open,            ///< From now on `handle` stands for the file called `name`.
     create,          ///< As `open`, for a new, empty file.
-    write,           ///< `handle`, `offset`, `data`, `tears_by_line`.
-    zero,            ///< `handle`, `offset`, `length`, `tears_by_line`.
+    write,           ///< `handle`, `offset`, `data`, `is_streamed`.
+    zero,            ///< `handle`, `offset`, `length`, `is_streamed`.
     resize,          ///< `handle`, `length`.
     sync,            ///< `handle`, `site`.
     failed_sync,     ///< `handle`, `site`.
@@ -25,7 +25,7 @@ struct Operation {
     sync_directory,  ///< `site`.
     sync_parent,     ///< `site`.
     map,             ///< `handle`, `offset`, `length`, `keeps_caches`. For writing.
-    store,           ///< `handle`, `offset`, `data`: whole lines of a window, as they were found.
+    store,           ///< `handle`, `offset`, `data`, `is_streamed`. Whole lines of a window.
     write_back,      ///< `handle`, `offset`, `length`, `thread`.
     fence,           ///< `thread`, `site`.
     declared_write,  ///< `thread`.
@@ -43,7 +43,8 @@ struct Operation {
   std::uint64_t length = 0;
   /// Differs between the threads of a medium, and between media.
   std::uint64_t thread = 0;
-  bool tears_by_line = false;
+  /// Whether the bytes go to persistent memory past the cache, and so arrive word by word.
+  bool is_streamed = false;
   /// Whether a store is durable at once, as with `domain=caches`.
   bool keeps_caches = false;
   std::vector<std::byte> data{};

@@ -102,7 +102,7 @@ void for_each_field(SomeOperation& operation, Visit visit) {
   visit(operation.offset);
   visit(operation.length);
   visit(operation.thread);
-  visit(operation.tears_by_line);
+  visit(operation.is_streamed);
   visit(operation.keeps_caches);
   visit(operation.data);
   visit(operation.found);
