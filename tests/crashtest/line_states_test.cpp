@@ -204,8 +204,9 @@ TEST_F(LineStates, StoresThatNobodyRecordedAreNotDurableEither) {
   const auto unrecorded = open_medium(path, Options::parse("medium=dax-emulated"));
   unrecorded->open("f", Access::write)->map(0, window_bytes, 0, Access::write)->bytes()[0] = std::byte{'X'};
   reopen("medium=sim");
+  write(1, "Y");
   file->sync();
-  EXPECT_THAT(states(), UnorderedElementsAre("..", "X."));
+  EXPECT_THAT(states(), UnorderedElementsAre(".Y", "XY"));
 }
 
 TEST_F(LineStates, DetachEndsTheRecording) {
