@@ -7,7 +7,15 @@
 
 namespace perdure::detail {
 
-enum class ContainerType : std::uint32_t { map = 1, hash_map = 2 };
+enum class ContainerType : std::uint32_t {
+  map = 1,
+  hash_map = 2,
+  vector = 3,
+  string = 4,
+  queue = 5,
+  priority_queue = 6,
+  graph = 7,
+};
 
 /// The start of each container's first block. The list lets `verify` find containers that lie inside
 /// the program's own structures.
@@ -18,7 +26,7 @@ struct ContainerLink {
   Offset previous;
 };
 
-/// Callers are in a section.
+/// Callers are in a section. A concurrent transaction that changes the list has it to its end.
 class ContainerList {
  public:
   explicit ContainerList(HeapCore& core) : core_(core) {}
@@ -26,8 +34,12 @@ class ContainerList {
   /// For a new block that starts with a `ContainerLink`.
   void add(ThreadState& thread, Offset container);
   void remove(ThreadState& thread, Offset container);
+  /// Throws now what `remove` would: a conflict, or damage to a neighbour.
+  void prepare_to_remove(ThreadState& thread, Offset container);
 
  private:
+  [[nodiscard]] std::unique_lock<std::mutex> acquire(ThreadState& thread);
+
   HeapCore& core_;
   std::mutex mutex_;
 };

@@ -38,9 +38,9 @@ RootInfo RootEntry::info() const {
 }
 
 std::string find_mismatch(const RootType& stored, const RootType& wanted, TypeName names) {
-  // A container's name is all that says which it is.
-  const bool name_matters = names == TypeName::must_match || stored.is_container || wanted.is_container ||
-                            stored.name.empty() || wanted.name.empty();
+  // With no fingerprint, as for a map or a root made from C, the name is all that says which type it is.
+  const bool name_matters =
+      names == TypeName::must_match || stored.fingerprint == 0 || wanted.fingerprint == 0;
   if (name_matters && stored.name != wanted.name) {
     return format_text("it was stored as {}, not as {}", describe(stored), describe(wanted));
   }

@@ -83,12 +83,15 @@ void check_allocator(HeapCore& core, VerifyReport& report) {
   }
 }
 
-/// A container's object is one `ptr`, to its first block.
-bool leads_to_container(HeapCore& core, Offset object, std::set<Offset>& unowned_containers) {
-  return unowned_containers.erase(core.region().offset_of(core.at<ptr<ContainerLink>>(object).get())) != 0;
+bool is_blockless(HeapCore& core, const RootEntry& root, std::span<const ContainerHooks> hooks) {
+  return !core.at<ptr<ContainerLink>>(root.object) &&
+         std::ranges::any_of(hooks, [&](const ContainerHooks& each) {
+           return !each.blockless_type_prefix.empty() &&
+                  root.type_name().starts_with(each.blockless_type_prefix);
+         });
 }
 
-void check_roots(HeapCore& core, BlockCensus& census, std::set<Offset> containers) {
+void check_roots(HeapCore& core, BlockCensus& census, std::span<const ContainerHooks> hooks) {
   const Superblock& superblock = core.region().superblock();
   std::set<std::string_view> names;
   std::set<Offset> objects;
@@ -106,31 +109,34 @@ void check_roots(HeapCore& core, BlockCensus& census, std::set<Offset> container
     }
     if (entry.space != Space::container) continue;
     census.claim(entry.object, entry.size_bytes, "a root");
-    if (!leads_to_container(core, entry.object, containers)) {
+    if (!is_blockless(core, entry, hooks) && census.adopt(entry.object) == nullptr) {
       census.fault(format_text("root '{}' does not lead to a container of its own", entry.name()));
     }
   }
 }
 
-/// Returns their first blocks.
-std::set<Offset> check_containers(HeapCore& core, BlockCensus& census,
-                                  std::span<const ContainerHooks> hooks) {
-  std::set<Offset> containers;
+/// Returns their number.
+std::uint64_t check_containers(HeapCore& core, BlockCensus& census, std::span<const ContainerHooks> hooks) {
+  std::vector<Block> first_blocks;
   Offset previous = 0;
   for (Offset at = core.region().superblock().first_container; at != 0;
        at = core.at<ContainerLink>(at).next) {
-    const std::uint64_t room_bytes = census.claim(at, sizeof(ContainerLink), "the list of containers");
+    first_blocks.push_back({at, census.claim(at, sizeof(ContainerLink), "the list of containers")});
     const auto& link = core.at<ContainerLink>(at);
     if (link.previous != std::exchange(previous, at)) census.fault("the list of containers has a bad link");
-    const auto found = std::ranges::find(hooks, link.type, &ContainerHooks::type);
-    if (found == hooks.end()) {
+    if (std::ranges::find(hooks, link.type, &ContainerHooks::type) == hooks.end()) {
       fail(ErrorCode::unsupported, "{} holds a container of the unknown type {}. Use a newer Perdure",
            core.path(), static_cast<std::uint32_t>(link.type));
     }
-    found->verify(census, at, room_bytes);
-    containers.insert(at);
+    census.enrol(at);
   }
-  return containers;
+  for (const ContainerHooks& each : hooks) {
+    for (const Block block : first_blocks) {
+      if (core.at<ContainerLink>(block.offset).type == each.type)
+        each.verify(census, block.offset, block.size_bytes);
+    }
+  }
+  return first_blocks.size();
 }
 
 void check_for_leaks(HeapCore& core, const BlockCensus& census) {
@@ -147,6 +153,14 @@ BlockCensus::BlockCensus(HeapCore& core)
     : core_(core), claimed_by_chunk_(core.region().superblock().chunk_count()) {}
 
 std::byte* BlockCensus::base() const { return core_.base(); }
+
+Offset BlockCensus::offset_of(const void* address) const { return core_.region().offset_of(address); }
+
+const ContainerLink* BlockCensus::adopt(Offset object) {
+  // A container's object is one `ptr`, to its first block.
+  const ContainerLink* const link = core_.at<ptr<ContainerLink>>(object).get();
+  return unowned_containers_.erase(offset_of(link)) != 0 ? link : nullptr;
+}
 
 void BlockCensus::fault(std::string_view description) const { fail_damaged(core_.path(), description); }
 
@@ -178,9 +192,8 @@ VerifyReport verify_heap(const std::filesystem::path& path, Options options,
     if (!check_checksums(core, report, progress)) return;
     check_allocator(core, report);
     BlockCensus census(core);
-    std::set<Offset> containers = check_containers(core, census, hooks);
-    report.containers = containers.size();
-    check_roots(core, census, std::move(containers));
+    report.containers = check_containers(core, census, hooks);
+    check_roots(core, census, hooks);
     check_for_leaks(core, census);
   });
   return report;

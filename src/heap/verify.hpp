@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <set>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -23,21 +24,31 @@ class BlockCensus {
   std::uint64_t claim(Offset block, std::uint64_t size_bytes, std::string_view what);
   [[nodiscard]] bool is_claimed(Offset block) const;
 
+  /// Notes a container that is on the heap's list.
+  void enrol(Offset container) { unowned_containers_.insert(container); }
+  /// The container that the object at `object` leads to. Null unless it is listed, and has no other owner.
+  const ContainerLink* adopt(Offset object);
+
   /// Throws the error for a fault in the heap's structures.
   [[noreturn]] void fault(std::string_view description) const;
 
   [[nodiscard]] std::byte* base() const;
+  [[nodiscard]] Offset offset_of(const void* address) const;
 
  private:
   HeapCore& core_;
   std::vector<std::vector<bool>> claimed_by_chunk_;
+  std::set<Offset> unowned_containers_;
 };
 
-/// How `verify` checks one type of container.
+/// How `verify` checks one type of container. Types are checked in the order of their hooks, so one that is
+/// built from others can use them.
 struct ContainerHooks {
   ContainerType type;
   /// Claims every block that the container's first block leads to, and throws at the first fault.
   void (*verify)(BlockCensus& census, Offset container, std::uint64_t first_block_bytes);
+  /// If an empty one has no block: how the mangled names of its C++ types start.
+  std::string_view blockless_type_prefix = {};
 };
 
 VerifyReport verify_heap(const std::filesystem::path& path, Options options,

@@ -6,10 +6,10 @@
 // name, compiler or compiler flag.
 //
 // It sees the kind and width of numbers, array lengths, the fields of plain structs, and the elements of the
-// standard library's containers and wrappers. Of any other class (one with constructors, private fields, a
-// base class, an anonymous union, a field that `{}` cannot initialise, or more than 64 fields) it sees only
-// size and alignment. It does not see the widths of bit-fields, an exchange of two fields of one type, or the
-// class behind a pointer, which one source file may know and another may not.
+// standard library's containers and wrappers, and of Perdure's. Of any other class (one with constructors,
+// private fields, a base class, an anonymous union, a field that `{}` cannot initialise, or more than 64
+// fields) it sees only size and alignment. It does not see the widths of bit-fields, an exchange of two
+// fields of one type, or the class behind a pointer, which one source file may know and another may not.
 
 #include <perdure/detail/fields.hpp>
 #include <perdure/detail/storable.hpp>
@@ -59,6 +59,11 @@ enum class Kind : std::uint8_t {
   perdure_container = 21,
   perdure_mutex = 22,
   pair = 23,
+  perdure_vector = 24,
+  perdure_string = 25,
+  perdure_queue = 26,
+  perdure_priority_queue = 27,
+  perdure_graph = 28,
 };
 
 /// FNV-1a over the kind and the bytes of each part.

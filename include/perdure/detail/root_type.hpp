@@ -37,14 +37,19 @@ struct RootType {
 };
 
 template <class T>
+inline constexpr bool is_template_instance = false;
+template <template <class...> class Template, class... Arguments>
+inline constexpr bool is_template_instance<Template<Arguments...>> = true;
+
+template <class T>
 RootType root_type(std::uint32_t version) {
   require_storable<T>();
-  // Perdure's containers hold nothing of the standard library, and version their own layout.
-  if constexpr (is_container<T>) {
+  // Containers version their own layout. Only those that hold the program's types depend on the program.
+  if constexpr (is_container<T> && !is_template_instance<T>) {
     return {typeid(T).name(), "", 0, sizeof(T), alignof(T), version, true};
   } else {
     return {typeid(T).name(), standard_library_abi(), layout_fingerprint<T>(), sizeof(T), alignof(T),
-            version};
+            version,          is_container<T>};
   }
 }
 
