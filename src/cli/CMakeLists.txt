@@ -2,11 +2,17 @@ find_package(CLI11 REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+# The parts of `perdure probe` that its tests call directly.
+set(probe_sources probe/advice.cpp probe/study/neighbour.cpp probe/study/red_black_tree.cpp)
+add_library(perdure_probe STATIC ${probe_sources})
+target_link_libraries(perdure_probe PUBLIC perdure_internal)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
+list(REMOVE_ITEM sources ${probe_sources})
 add_executable(perdure_cli ${sources})
 set_target_properties(perdure_cli PROPERTIES OUTPUT_NAME perdure)
 target_link_libraries(perdure_cli PRIVATE
-  perdure_internal perdure_crashtest perdure_server_cache CLI11::CLI11 nlohmann_json::nlohmann_json)
+  perdure_internal perdure_crashtest perdure_probe perdure_server_cache CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # The one unit that includes CLI11 runs once, and compiles several times faster unoptimised.
 set_source_files_properties(support/command_line.cpp PROPERTIES

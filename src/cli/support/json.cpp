@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <cmath>
+
 #include "cli/support/output.hpp"
 #include "cli/text/escape.hpp"
 #include "cli/text/utf8.hpp"
@@ -29,6 +31,11 @@ JsonObject& JsonObject::number(std::string_view name, std::uint64_t value) {
   return *this;
 }
 
+JsonObject& JsonObject::decimal(std::string_view name, double value) {
+  (*members_)[std::string(name)] = std::round(value * 1000) / 1000;
+  return *this;
+}
+
 JsonObject& JsonObject::boolean(std::string_view name, bool value) {
   (*members_)[std::string(name)] = value;
   return *this;
@@ -46,6 +53,11 @@ JsonObject& JsonObject::bytes(std::string_view name, std::string_view value) {
 JsonObject& JsonObject::texts(std::string_view name, std::span<const std::string> values) {
   Json& array = (*members_)[std::string(name)] = Json::array();
   for (const std::string& value : values) array.push_back(value);
+  return *this;
+}
+
+JsonObject& JsonObject::object(std::string_view name, const JsonObject& value) {
+  (*members_)[std::string(name)] = *value.members_;
   return *this;
 }
 

@@ -20,12 +20,15 @@ class JsonObject {
   ~JsonObject();
 
   JsonObject& number(std::string_view name, std::uint64_t value);
+  /// A measurement, rounded to thousandths.
+  JsonObject& decimal(std::string_view name, double value);
   JsonObject& boolean(std::string_view name, bool value);
   /// For people to read. What is not UTF-8 becomes U+FFFD.
   JsonObject& text(std::string_view name, std::string_view value);
   /// For a user's data, which must not change: a string if it is UTF-8, else hex digits under `NAME_hex`.
   JsonObject& bytes(std::string_view name, std::string_view value);
   JsonObject& texts(std::string_view name, std::span<const std::string> values);
+  JsonObject& object(std::string_view name, const JsonObject& value);
   JsonObject& objects(std::string_view name, std::span<const JsonObject> values);
 
   [[nodiscard]] std::string on_one_line() const;
