@@ -31,7 +31,7 @@ class DeltaTest : public ::testing::Test {
     return log::View::open(*medium, owner, anchor.read().anchor, Access::write);
   }
   [[nodiscard]] LogIndex index(std::uint64_t copy_limit_bytes = mib) const {
-    return {view(), std::nullopt, copy_limit_bytes};
+    return {view(), std::nullopt, std::make_shared<CopyArena>(copy_limit_bytes)};
   }
 
   /// Adds new random bytes to the batch and to `model`. The bytes around their source are not the model's.
@@ -108,6 +108,18 @@ TEST_F(DeltaTest, SmallAndLargeRunsReplayInOrderUpToAnyEpochWhateverTheCopyLimit
     EXPECT_TRUE(memory == model);
   }
   EXPECT_LT(index().runs_of(0).size(), index(0).runs_of(0).size());
+}
+
+TEST_F(DeltaTest, AnArenaServesOneIndexAfterAnother) {
+  const auto arena = std::make_shared<CopyArena>();
+  for (int round = 0; round < 3; ++round) {
+    for (std::uint64_t count = 0; count < 1000; ++count)
+      change(count % 2 * chunk_bytes + random() % mib, 300);
+    commit();
+    Memory memory(model.size());
+    replay(LogIndex(view(), std::nullopt, arena), 0, UINT64_MAX, memory);
+    EXPECT_TRUE(memory == model);
+  }
 }
 
 TEST_F(DeltaTest, CopiesFromAnUnfinishedBatchNeverReplay) {

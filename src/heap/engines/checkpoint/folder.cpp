@@ -10,8 +10,8 @@ namespace perdure::detail::checkpoint {
 namespace {
 
 /// Recovery pays for each record, however small, so a log of many is folded early. Twice this
-/// many take about half a second.
-constexpr std::uint64_t start_records = std::uint64_t{1} << 20;
+/// many, of a few hundred bytes each, still fit a `CopyArena` and replay within a second.
+constexpr std::uint64_t start_records = std::uint64_t{1} << 19;
 
 }  // namespace
 
@@ -58,14 +58,23 @@ void Folder::stop() {
 }
 
 void Folder::run() {
+  constexpr std::chrono::milliseconds arena_idle_time{500};
+  const auto has_work = [&] { return is_requested_ || is_stopped_; };
+  std::shared_ptr<CopyArena> arena;
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [&] { return is_requested_ || is_stopped_; });
+    if (!changed_.wait_for(lock, arena_idle_time, has_work)) {
+      lock.unlock();
+      arena.reset();
+      lock.lock();
+      changed_.wait(lock, has_work);
+    }
     if (is_stopped_) return;
     lock.unlock();
     bool has_failed = false;
     try {
-      fold(Readers::wait_for);
+      if (!arena) arena = std::make_shared<CopyArena>();
+      fold_with(arena, Readers::wait_for, {});
     } catch (...) {
       has_failed = true;
     }
@@ -95,10 +104,15 @@ bool Folder::wait_for_readers(std::uint64_t epoch, Readers readers) {
 }
 
 void Folder::fold(Readers readers, std::optional<Progress> progress) {
+  fold_with(std::make_shared<CopyArena>(), readers, progress);
+}
+
+void Folder::fold_with(const std::shared_ptr<CopyArena>& arena, Readers readers,
+                       std::optional<Progress> progress) {
   const std::lock_guard folding(fold_mutex_);
   bool is_in_program = false;
   try {
-    fold_files(readers, [&](std::uint64_t done, std::uint64_t total) {
+    fold_files(arena, readers, [&](std::uint64_t done, std::uint64_t total) {
       if (!progress) return;
       // The program may write or sync from here, and so must not be made to wait for this fold.
       set_blocked(is_in_program = true);
@@ -112,13 +126,13 @@ void Folder::fold(Readers readers, std::optional<Progress> progress) {
   }
 }
 
-void Folder::fold_files(Readers readers, Progress progress) {
+void Folder::fold_files(const std::shared_ptr<CopyArena>& arena, Readers readers, Progress progress) {
   const log::Writer::Durable durable = log_.durable();
   const std::uint64_t epoch = durable.end.batch - 1;
   if (durable.end == durable.view.anchor.start || !wait_for_readers(epoch, readers)) return;
 
   // Scanning again checks the log's checksums, so that damage is never copied under a fresh seal.
-  const LogIndex index(durable.view, epoch);
+  const LogIndex index(durable.view, epoch, arena);
   const std::uint64_t sealed_chunks = AnchorFields::from(durable.view.anchor.owner_fields).sealed_chunks;
   ImageWriter writer(image_, epoch);
   for (std::uint64_t chunk = 0; chunk < index.chunk_count(); ++chunk) {

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <exception>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <optional>
 #include <thread>
@@ -59,7 +60,8 @@ class Folder {
 
  private:
   void run();
-  void fold_files(Readers readers, Progress progress);
+  void fold_with(const std::shared_ptr<CopyArena>& arena, Readers readers, std::optional<Progress> progress);
+  void fold_files(const std::shared_ptr<CopyArena>& arena, Readers readers, Progress progress);
   bool wait_for_readers(std::uint64_t epoch, Readers readers);
   void set_blocked(bool is_blocked);
 

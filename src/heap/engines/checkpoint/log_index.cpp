@@ -15,6 +15,7 @@ struct CopyHeader {
   std::uint32_t epochs_after_first : 21;
 };
 constexpr std::size_t largest_copy_bytes = kib;
+constexpr std::size_t prefetch_bytes = 4 * line_bytes;
 constexpr std::uint64_t epochs_per_run = std::uint64_t{1} << 21;
 
 std::uint32_t checksum_of_run(Bytes changes) { return static_cast<std::uint32_t>(checksum(changes)); }
@@ -30,11 +31,12 @@ Bytes read_run(const LogIndex::Run& run, std::vector<std::byte>& buffer) {
 
 }  // namespace
 
-LogIndex::LogIndex(log::View view, std::optional<std::uint64_t> last_epoch, std::uint64_t copy_limit_bytes)
-    : view_(std::move(view)) {
+LogIndex::LogIndex(log::View view, std::optional<std::uint64_t> last_epoch, std::shared_ptr<CopyArena> arena)
+    : view_(std::move(view)), arena_(std::move(arena)) {
+  arena_->rewind();
   span_ = log::scan(view_, last_epoch, [&](const log::Record& record) {
     const std::size_t most_copied_bytes =
-        slab_bytes_ < copy_limit_bytes ? largest_copy_bytes : sizeof(Run) - sizeof(CopyHeader);
+        arena_->is_full() ? sizeof(Run) - sizeof(CopyHeader) : largest_copy_bytes;
     const bool is_well_formed = for_each_run(record.payload, [&](std::uint32_t chunk, Bytes changes) {
       if (chunk >= buckets_.size()) buckets_.resize(chunk + 1);
       if (changes.size() <= most_copied_bytes) return add_copy(buckets_[chunk], record.batch, changes);
@@ -59,7 +61,8 @@ void LogIndex::add_copy(Bucket& bucket, std::uint64_t epoch, Bytes changes) {
   const bool has_room = size_bytes <= bucket.room.size();
   if (!has_room) {
     // Doubling keeps the waste small when there are many chunks with few changes.
-    bucket.room = allocate(std::clamp<std::uint64_t>(bucket.room_bytes, 2 * size_bytes, 32 * kib));
+    bucket.room = arena_->allocate(
+        std::clamp<std::uint64_t>(bucket.room_bytes, 2 * size_bytes, CopyArena::largest_piece_bytes));
     bucket.room_bytes += bucket.room.size();
   }
   if (!has_room || bucket.runs.back().file != nullptr || epoch - bucket.runs.back().epoch >= epochs_per_run) {
@@ -72,16 +75,10 @@ void LogIndex::add_copy(Bucket& bucket, std::uint64_t epoch, Bytes changes) {
   std::memcpy(place + sizeof(CopyHeader), changes.data(), changes.size());
   run.size_bytes += static_cast<std::uint32_t>(size_bytes);
   bucket.room = bucket.room.subspan(size_bytes);
-}
-
-MutableBytes LogIndex::allocate(std::uint64_t size_bytes) {
-  if (size_bytes > slab_rest_.size()) {
-    slabs_.push_back(std::make_shared<Mapping>(std::clamp(slab_bytes_, 256 * kib, 16 * mib)));
-    slab_rest_ = slabs_.back()->bytes();
-    slab_bytes_ += slab_rest_.size();
-    prefer_huge_pages(slab_rest_);
-  }
-  return std::exchange(slab_rest_, slab_rest_.subspan(size_bytes)).first(size_bytes);
+  // The processor cannot follow as many streams as there are chunks.
+  const std::size_t ahead_end = std::min(prefetch_bytes + size_bytes, bucket.room.size());
+  for (std::size_t at = prefetch_bytes; at < ahead_end; at += line_bytes)
+    __builtin_prefetch(&bucket.room[at], 1);
 }
 
 void LogIndex::replay(std::uint64_t chunk, std::uint64_t first_epoch, std::uint64_t last_epoch,

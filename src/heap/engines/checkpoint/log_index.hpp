@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "base/mapping.hpp"
+#include "heap/engines/checkpoint/copy_arena.hpp"
 #include "heap/engines/checkpoint/delta.hpp"
 #include "log/reader.hpp"
 
@@ -27,12 +27,10 @@ class LogIndex {
     std::uint32_t checksum;
   };
 
-  static constexpr std::uint64_t default_copy_limit_bytes = 512 * mib;
-
-  /// Scans the log through `last_epoch`, or through its last whole epoch. Throws on damage. Once the copies
-  /// take `copy_limit_bytes`, it copies only what is smaller than a `Run`.
+  /// Scans the log through `last_epoch`, or through its last whole epoch. Throws on damage. It rewinds
+  /// `arena`, and once that is full copies only what is smaller than a `Run`.
   LogIndex(log::View view, std::optional<std::uint64_t> last_epoch,
-           std::uint64_t copy_limit_bytes = default_copy_limit_bytes);
+           std::shared_ptr<CopyArena> arena = std::make_shared<CopyArena>());
 
   [[nodiscard]] const log::View& view() const { return view_; }
   [[nodiscard]] const log::Span& span() const { return span_; }
@@ -58,16 +56,12 @@ class LogIndex {
   };
 
   void add_copy(Bucket& bucket, std::uint64_t epoch, Bytes changes);
-  MutableBytes allocate(std::uint64_t size_bytes);
   void apply_or_fail(Bytes changes, std::uint64_t epoch, ChunkContent& content) const;
 
   log::View view_;
   std::vector<Bucket> buckets_;  ///< By chunk.
   log::Span span_;
-
-  std::vector<std::shared_ptr<Mapping>> slabs_;
-  MutableBytes slab_rest_;
-  std::uint64_t slab_bytes_ = 0;
+  std::shared_ptr<CopyArena> arena_;
 };
 
 }  // namespace perdure::detail::checkpoint
