@@ -40,6 +40,8 @@ std::vector<Trial> make_trials() {
       {{"epochs_across_segments", "epoch=manual,fold_at=4MiB", huge, few_epochs, 1, 2}, 200},
       {{"background_folding", "epoch=1ms,fold_at=16KiB", mixed, repeated(12, {write, write, sync})}, 1000},
       {{"threads", "epoch=1ms,fold_at=64KiB", mixed, {write, write, reopen, write, write, sync}, 3, 6}, 800},
+      {{"reused_segments", "medium=sim-dax,epoch=manual,fold_at=16KiB", mixed, repeated(24, {write, sync})},
+       400},
       {{"backup", "epoch=manual", mixed, {write, compact, write, backup, write, sync}}, 500},
       {{"kills", "epoch=manual", mixed, repeated(6, {write, kill, write, sync})}, 1200},
   };
