@@ -96,8 +96,8 @@ std::optional<SegmentSupply::Blank> SegmentSupply::take_spare(std::uint64_t size
 }
 
 void SegmentSupply::retire(std::uint64_t first, std::uint64_t end, Trimmed trimmed) {
-  // The log will need about as many again by the next trim.
-  const std::uint64_t most_spares = end - first + 2;
+  // The log may grow to twice what a trim drops. More than that is left from a time when trims were held up.
+  const std::uint64_t most_spares = 2 * (end - first) + 2;
   std::vector<Blank> unwanted;
   {
     const std::lock_guard lock(mutex_);
