@@ -191,7 +191,9 @@ class PERDURE_API Heap {
   /// Destroys and frees what `make` or `make_marked` returned. Null is ignored.
   template <class T>
   void destroy(T* object) {
-    if (object != nullptr) destroy_block(const_cast<std::remove_cv_t<T>*>(object), sizeof(T), destruct<T>);
+    constexpr std::size_t written_bytes = std::is_trivially_destructible_v<T> ? 0 : sizeof(T);
+    if (object != nullptr)
+      destroy_block(const_cast<std::remove_cv_t<T>*>(object), written_bytes, destruct<T>);
   }
 
   /// Uninitialised bytes. `alignment` is a power of two, up to 2 MiB.
@@ -249,7 +251,7 @@ class PERDURE_API Heap {
 
   void run_transaction(Isolation isolation, detail::FunctionRef<void(Transaction&)> body);
   void* make_block(std::size_t size_bytes, std::size_t alignment, Memory memory, ObjectAction construct);
-  void destroy_block(void* block, std::size_t size_bytes, ObjectAction destruct);
+  void destroy_block(void* block, std::size_t written_bytes, ObjectAction destruct);
   void* open_root(std::string_view name, const detail::RootType& type, Memory memory, ObjectAction construct);
   void* find_root(std::string_view name, const detail::RootType& type);
   bool remove_root(std::string_view name, const detail::RootType& type, ObjectAction destruct);

@@ -53,7 +53,8 @@ enum pd_code {
   PD_MISUSE = 13,          /* A call in the wrong state, such as pd_sync inside a section. */
   PD_FORKED = 14,          /* A call in a child process on a heap that its parent opened. */
   PD_UNSAFE_WRITE = 15,    /* `verify_writes=on` found an undeclared write or a foreign pointer. */
-  PD_OUT_OF_MEMORY = 16    /* The heap has reached `max_size`, or memory has run out. It stays usable. */
+  PD_OUT_OF_MEMORY = 16,   /* The heap has reached `max_size`, or memory has run out. It stays usable. */
+  PD_CONFLICT = 17         /* A concurrent transaction met another: abort it, and run it again. */
 };
 
 /* The message of this thread's last failure, or "" if it has had none. Like errno, success leaves it alone.
@@ -275,6 +276,44 @@ PERDURE_API int pd_mutex_lock(pd_mutex* mutex);
 PERDURE_API int pd_mutex_trylock(pd_mutex* mutex);
 
 PERDURE_API int pd_mutex_unlock(pd_mutex* mutex);
+
+/* ---- Transactions ---- */
+
+/* Begins a transaction on this thread, which no other transaction or section runs beside. Declare changes to
+ * marked memory with pd_will_write. An inner transaction rolls back alone, and is durable with the outermost.
+ * PD_MISUSE inside a section. A thread that ends aborts its transaction. */
+PERDURE_API int pd_tx_begin(pd_heap* heap);
+
+/* Ends the innermost transaction. The outermost is durable on return. Whatever this returns other than
+ * PD_MISUSE, the transaction has ended: after PD_CONFLICT it is rolled back, and after a failure of the disk
+ * the next pd_open shows all of it or none. */
+PERDURE_API int pd_tx_commit(pd_heap* heap);
+
+/* Ends the innermost transaction, and rolls back its writes, allocations and frees. */
+PERDURE_API int pd_tx_abort(pd_heap* heap);
+
+/* How a transaction keeps others out of its way. <perdure/transaction.hpp> has the rules. */
+enum pd_isolation {
+  PD_EXCLUSIVE = 0,
+  PD_TWO_PHASE = 1, /* It calls pd_tx_lock before it reads or writes what a mutex guards. */
+  PD_OPTIMISTIC = 2 /* It uses pd_tx_read and pd_tx_write. */
+};
+
+/* As pd_tx_begin. In a concurrent transaction any call may fail with PD_CONFLICT. */
+PERDURE_API int pd_tx_begin_as(pd_heap* heap, int isolation);
+
+/* Runs `body` in a transaction, and again after each conflict. If it returns anything but PD_OK, the
+ * transaction is rolled back and that is returned. `context` may be NULL. */
+PERDURE_API int pd_transact(pd_heap* heap, int isolation, int (*body)(pd_heap* heap, void* context),
+                            void* context);
+
+/* Takes `mutex`, unless the transaction has it, until the commit is durable or the rollback is done. */
+PERDURE_API int pd_tx_lock(pd_heap* heap, pd_mutex* mutex);
+
+/* Copy from and to the heap. A write needs no pd_will_write. In an optimistic transaction only pd_tx_read
+ * sees it before the commit. */
+PERDURE_API int pd_tx_read(pd_heap* heap, const void* place, void* into, size_t size_bytes);
+PERDURE_API int pd_tx_write(pd_heap* heap, void* place, const void* from, size_t size_bytes);
 
 /* ---- Upkeep ---- */
 

@@ -42,6 +42,8 @@ void release_pages(MutableBytes pages) {
   if (::madvise(pages.data(), pages.size(), MADV_DONTNEED) != 0) std::memset(pages.data(), 0, pages.size());
 }
 
+void populate_pages(MutableBytes pages) { ::madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE); }
+
 void prefer_huge_pages(MutableBytes pages, bool prefer) {
   ::madvise(pages.data(), pages.size(), prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }

@@ -35,6 +35,9 @@ class Mapping {
 /// Makes whole pages of a `Mapping` zero again, and gives their memory back.
 void release_pages(MutableBytes pages);
 
+/// Takes now the faults that the first writes to these pages would. Does nothing before Linux 5.14.
+void populate_pages(MutableBytes pages);
+
 /// Asks for transparent huge pages, which the kernel may ignore.
 void prefer_huge_pages(MutableBytes pages, bool prefer = true);
 

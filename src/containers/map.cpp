@@ -21,6 +21,7 @@ using masstree::Tree;
 /// Finds the heap before it reads the map, whose memory a forked child does not have.
 [[gnu::always_inline]] inline Tree tree_of(const ptr<Header>& header) {
   HeapCore& core = detail::heap_of(&header, "the map");
+  core.isolate(core.threads().mine(), core.region().offset_of(&header));
   auto& loaded =
       core.at<Header>(static_cast<detail::Offset>(reinterpret_cast<std::byte*>(header.get()) - core.base()));
   if (loaded.link.version != Header::layout_version) [[unlikely]] {

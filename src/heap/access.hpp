@@ -27,6 +27,13 @@ struct HeapAccess {
   /// This thread's open section, for another thread to join.
   static ThreadState* current_section(Heap& heap);
   static void join_section(Heap& heap, ThreadState* host);
+
+  // Transactions that are not tied to a scope.
+  static void begin_transaction(Heap& heap, Isolation isolation);
+  static void commit_transaction(Heap& heap);
+  static void abort_transaction(Heap& heap);
+  /// This thread's open transaction.
+  static Transaction& current_transaction(Heap& heap);
 };
 
 }  // namespace perdure::detail

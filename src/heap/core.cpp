@@ -5,127 +5,11 @@
 
 #include "base/descriptor.hpp"
 #include "base/error.hpp"
-#include "heap/placement.hpp"
-#include "medium/file_header.hpp"
+#include "heap/engines/checkpoint/snapshot.hpp"
+#include "heap/engines/undo/files.hpp"
+#include "heap/transactions/transactions.hpp"
 
 namespace perdure::detail {
-namespace {
-
-using checkpoint::Snapshot;
-
-bool has_files(const Options& options) { return options.durability == Options::Durability::full; }
-bool needs_engine(const Options& options) { return has_files(options) && !options.readonly; }
-
-Options validated(const Options& options) {
-  validate(options);
-  return options;
-}
-
-std::uint64_t dirty_unit_bytes(const Options& options) {
-  if (!needs_engine(options)) return 0;
-  if (options.verify_writes) return 1;
-  return options.granularity == Options::Granularity::line ? line_bytes : word_bytes;
-}
-
-std::unique_ptr<HeapDirectory> open_directory(const std::filesystem::path& path, const Options& options) {
-  return std::make_unique<HeapDirectory>(
-      path, options, HeapDirectory::Existing::open, [&](Medium& medium, const Uuid& owner) {
-        Snapshot::create(medium, owner, plan_new_heap(medium.path(), options));
-      });
-}
-
-std::filesystem::path absolute_if_possible(const std::filesystem::path& path) {
-  std::error_code failure;
-  const std::filesystem::path absolute = std::filesystem::absolute(path, failure);
-  return failure ? path : absolute;
-}
-
-/// A reader's snapshot, and its pin on the epoch.
-struct PinnedSnapshot {
-  explicit PinnedSnapshot(HeapDirectory& pinned)
-      : directory(pinned), snapshot(Snapshot::open_as_reader(pinned)) {}
-  PinnedSnapshot(const PinnedSnapshot&) = delete;
-  PinnedSnapshot& operator=(const PinnedSnapshot&) = delete;
-  ~PinnedSnapshot() {
-    try {
-      directory.unpin();
-    } catch (const Error&) {
-      return;  // The pin ends with the heap instead.
-    }
-  }
-
-  HeapDirectory& directory;
-  Snapshot snapshot;
-};
-
-}  // namespace
-
-HeapCore::HeapCore(const std::filesystem::path& path, const Options& options, Purpose purpose)
-    : options_(validated(options)),
-      path_(path.string()),
-      absolute_path_(absolute_if_possible(path)),
-      opened_at_depth_(fork_depth()),
-      // Before any file is made, so that a tracker that is not to be had leaves nothing behind.
-      tracker_(needs_engine(options) ? track::choose_tracker(options.tracker) : track::TrackerChoice{}),
-      directory_(has_files(options) ? open_directory(path, options) : nullptr),
-      snapshot_(open_snapshot()),
-      region_(snapshot_ ? map_stored_heap(*this, path_, options, *snapshot_, purpose == Purpose::inspect)
-                        : map_volatile_heap(*this, path_, options)),
-      base_(region_->base()),
-      // The log takes this generation before it stores anything of this opening.
-      lock_token_(
-          static_cast<std::uint32_t>(snapshot_ ? snapshot_->anchor.anchor.generation % UINT32_MAX : 0) + 1),
-      explores_crashes_(needs_engine(options) && directory_->medium().explores_crashes()),
-      events_(needs_engine(options)),
-      threads_(*this, dirty_unit_bytes(options)),
-      gate_(threads_),
-      allocator_(path_, *region_, loader_, events_),
-      reclaimer_(threads_, allocator_),
-      roots_(*this),
-      containers_(*this) {
-  stats_at_open_.engine = name_of(options.engine.value_or(Options::Engine::checkpoint));
-  stats_at_open_.medium = name_of(options.medium);
-  stats_at_open_.tracker = "none";
-  if (!snapshot_) return;
-  stats_at_open_.uuid = directory_->uuid().to_string();
-  stats_at_open_.format_version = format_version;
-  stats_at_open_.durable_epoch = snapshot_->log.epoch();
-  stats_at_open_.log_bytes = snapshot_->log.span().amount.bytes;
-  stats_at_open_.was_closed_cleanly = snapshot_->anchor.anchor.is_sealed != 0;
-
-  load_stored_chunks(purpose);
-  if (purpose == Purpose::inspect) return;
-  if (needs_engine(options)) {
-    engine_ = std::make_unique<checkpoint::Engine>(
-        checkpoint::HeapParts{*directory_, *region_, threads_, gate_, events_, allocator_}, *snapshot_,
-        options, std::move(tracker_));
-  }
-  snapshot_.reset();
-  loader_.finish_in_background();
-}
-
-HeapCore::~HeapCore() = default;
-
-std::shared_ptr<const Snapshot> HeapCore::open_snapshot() {
-  if (!directory_) return nullptr;
-  if (!options_.readonly) return std::make_shared<Snapshot>(Snapshot::open_as_writer(*directory_));
-  const auto pinned = std::make_shared<PinnedSnapshot>(*directory_);
-  return {pinned, &pinned->snapshot};
-}
-
-void HeapCore::load_stored_chunks(Purpose purpose) {
-  // A chunk that is not loaded has not changed, so this snapshot stays right for it whatever is folded.
-  loader_.start(*region_, [snapshot = snapshot_](std::uint64_t chunk, MutableBytes memory) {
-    static_cast<void>(snapshot->read_chunk(chunk, memory));
-  });
-  if (purpose == Purpose::inspect) return;
-  if (options_.recovery == Options::Recovery::eager || options_.verify_writes) return loader_.require_all();
-  // The program reads these with plain loads, which can neither wait for the disk nor throw.
-  const Superblock& superblock = region_->superblock();
-  for (std::uint64_t chunk = 1; chunk < superblock.chunk_count(); ++chunk) {
-    if (superblock.entry(chunk).holds_plain_pointers()) loader_.require(chunk * chunk_bytes);
-  }
-}
 
 void HeapCore::declare_range(Offset offset, std::uint64_t size_bytes) noexcept {
   const std::uint64_t end = region_->superblock().chunk_count() * chunk_bytes;
@@ -134,7 +18,8 @@ void HeapCore::declare_range(Offset offset, std::uint64_t size_bytes) noexcept {
   try {
     loader_.require(offset, size_bytes);
     if (ThreadState& thread = threads_.mine(); thread.section_depth != 0)
-      return thread.dirty.add(offset, size_bytes);
+      return thread.declare(offset, size_bytes);
+    if (!has_watched_memory()) return transactions_->declare_loose(offset, size_bytes);
   } catch (const std::exception&) {
     engine_->record_failure(std::current_exception());
     return;
@@ -142,6 +27,14 @@ void HeapCore::declare_range(Offset offset, std::uint64_t size_bytes) noexcept {
   // A checkpoint could use up the declaration before the write happens, so watch the memory instead.
   const std::uint64_t first = chunk_of(offset);
   events_.post(first, chunk_of(offset + size_bytes - 1) - first + 1, ChunkEvent::Kind::promoted);
+}
+
+void HeapCore::declare_for_destructor(const ThreadState& thread, Offset object, std::uint64_t size_bytes) {
+  if (size_bytes == 0) return;
+  if (thread.is_concurrent && thread.journal->mode().isolation == Isolation::optimistic) {
+    thread.journal->ask_to_run_alone();
+  }
+  declare_range(object, size_bytes);
 }
 
 Offset HeapCore::allocate(ThreadState& thread, Space space, std::uint64_t size_bytes,
@@ -154,12 +47,16 @@ Offset HeapCore::allocate(ThreadState& thread, Space space, std::uint64_t size_b
   return block;
 }
 
-void HeapCore::require_own_block(const void* block) const {
+void HeapCore::require_own_block(ThreadState& thread, const void* block) {
   const Offset offset = region_->offset_of(block);
-  const bool is_plain =
-      region_->contains(block) && region_->superblock().entry(chunk_of(offset)).holds_plain_pointers();
-  const std::optional<Block> found = is_plain ? block_containing(base_, offset) : std::nullopt;
-  if (!found || found->offset != offset) allocator_.refuse_free(offset);
+  if (!region_->contains(block) || region_->superblock().entry(chunk_of(offset)).space == Space::container) {
+    allocator_.refuse_free(offset);
+  }
+  allocator_.find(thread, offset);
+}
+
+void HeapCore::lock_structure(ThreadState& thread, Offset offset) {
+  transactions_->lock_structure(thread, offset);
 }
 
 bool HeapCore::is_inherited() const { return opened_at_depth_ != fork_depth(); }
@@ -172,17 +69,36 @@ void HeapCore::refuse_write() const {
 void HeapCore::require_no_section(std::string_view call) {
   if (!is_in_section()) return;
   fail(ErrorCode::misuse,
-       "{}: {} was called inside a section, and would wait for it for ever. End the section first", path_,
-       call);
+       "{}: {} was called inside a section or a transaction, and would wait for it for ever. End that first",
+       path_, call);
 }
 
 void HeapCore::offer_checkpoint(ThreadState& thread) noexcept {
-  if (thread.section_depth == 0 && directory_->medium().wants_checkpoint()) engine_->try_checkpoint();
+  if (explores_crashes_ && thread.section_depth == 0 && directory_->medium().wants_checkpoint())
+    engine_->try_checkpoint();
+}
+
+void HeapCore::enter_unusual_section(ThreadState& thread, bool is_joinable) {
+  offer_checkpoint(thread);
+  if (has_watched_memory() || thread.section_depth != 0) return gate_.enter(thread);
+  transactions_->begin_section(thread, is_joinable);
+}
+
+bool HeapCore::try_enter_section(ThreadState& thread) {
+  if (!has_watched_memory()) {
+    enter_unusual_section(thread, true);
+    return true;
+  }
+  offer_checkpoint(thread);
+  return gate_.try_enter(thread);
 }
 
 void HeapCore::sync() {
   require_no_section("sync");
-  if (engine_) engine_->sync();
+  if (!engine_) return;
+  if (!has_watched_memory()) transactions_->store_loose_ranges(threads_.mine());
+  engine_->sync();
+  transactions_->throw_findings();
 }
 
 void HeapCore::compact(Progress progress) {
@@ -194,24 +110,43 @@ void HeapCore::compact(Progress progress) {
     reclaimer_.collect_urgently(scope.thread);
     allocator_.trim(scope.thread);
   }
-  if (engine_) engine_->compact(progress);
+  if (!has_watched_memory()) sync();
+  engine_->compact(progress);
 }
 
 void HeapCore::backup(const std::filesystem::path& destination, Progress progress) {
   require_no_section("backup");
   if (!directory_) fail(ErrorCode::misuse, "{}: a heap with durability=none has nothing to back up", path_);
   sync();
+  Options writing = options_;
+  writing.readonly = false;
+  writing.create = true;
+  writing.lock_wait = {};
+  // The copy may well be on another kind of file system.
+  if (writing.medium == Options::Medium::dax) writing.medium = Options::Medium::file;
+  if (undo_files_ && is_readonly()) return undo_files_->copy_to(*region_, destination, writing, progress);
+  if (undo_files_) {
+    {
+      // No callback runs meanwhile, since it could change the heap.
+      const WriteScope at_rest(*this);
+      undo_files_->copy_to(*region_, destination, writing, no_progress);
+    }
+    return progress(1, 1);
+  }
   Options reading = options_;
   reading.readonly = true;
-  const std::unique_ptr<HeapDirectory> source = open_directory(absolute_path_, reading);
-  if (source->uuid() != directory_->uuid()) {
+  HeapDirectory source(absolute_path_, reading, HeapDirectory::Existing::open, [](Medium&, const Uuid&) {});
+  if (source.uuid() != directory_->uuid()) {
     fail(ErrorCode::not_found, "{}: cannot back up: another heap has taken this one's path", path_);
   }
-  Snapshot::open_as_reader(*source).copy_to(destination, options_, progress);
+  checkpoint::Snapshot::open_as_reader(source).copy_to(destination, writing, progress);
 }
 
 void HeapCore::close() {
-  if (engine_) engine_->close();
+  if (!engine_) return;
+  if (!has_watched_memory()) transactions_->store_loose_ranges(threads_.mine());
+  engine_->close();
+  transactions_->throw_findings();
 }
 
 Stats HeapCore::stats() const {
@@ -224,12 +159,29 @@ Stats HeapCore::stats() const {
   stats.allocated_bytes = region_->superblock().allocated_bytes.sum();
   if (engine_) {
     engine_->add_stats(stats);
-  } else if (directory_) {
+    transactions_->add_stats(stats);
+  } else if (has_watched_memory()) {
     const track::TrackerChoice choice = track::choose_tracker(options_.tracker);
     stats.tracker = name_of(choice.tracker->kind());
     stats.tracker_note = choice.note;
   }
   return stats;
+}
+
+void commit_section(ThreadState& thread) {
+  HeapCore& core = *thread.core.load(std::memory_order_relaxed);
+  if (!core.is_inherited()) return core.transactions().end_section(thread);
+  // A forked child has none of the heap's memory.
+  thread.journal = nullptr;
+  Gate::leave(thread);
+}
+
+void commit_section_quietly(ThreadState& thread) noexcept {
+  try {
+    commit_section(thread);
+  } catch (const std::exception&) {
+    return;  // The engine has recorded it.
+  }
 }
 
 void fail_outside_heap(std::string_view what) {

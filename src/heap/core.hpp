@@ -3,20 +3,30 @@
 #include <perdure/heap.hpp>
 
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <memory>
 #include <string>
 
 #include "heap/allocator/allocator.hpp"
 #include "heap/container_list.hpp"
-#include "heap/engines/checkpoint/engine.hpp"
+#include "heap/engine.hpp"
 #include "heap/gate.hpp"
 #include "heap/loader.hpp"
 #include "heap/reclaimer.hpp"
 #include "heap/region.hpp"
 #include "heap/roots.hpp"
+#include "track/page_tracker.hpp"
 
 namespace perdure::detail {
+
+class Transactions;
+namespace checkpoint {
+class Snapshot;
+}
+namespace undo {
+class Files;
+}
 
 /// An open heap: its memory, its allocator and its engine. `Heap` and the containers are faces of this.
 class HeapCore {
@@ -42,6 +52,14 @@ class HeapCore {
   Reclaimer& reclaimer() { return reclaimer_; }
   RootDirectory& roots() { return roots_; }
   ContainerList& containers() { return containers_; }
+  /// Not on a heap that is `readonly`.
+  Transactions& transactions() { return *transactions_; }
+
+  /// True on `checkpoint`. Elsewhere all memory is marked, and each section is a transaction.
+  [[nodiscard]] bool has_watched_memory() const { return options_.engine == Options::Engine::checkpoint; }
+  [[nodiscard]] Space space_for(Memory memory) const {
+    return memory == Memory::watched && has_watched_memory() ? Space::watched : Space::marked;
+  }
 
   /// What a held lock stores. It is never 0, and differs from any that an earlier opening stored.
   [[nodiscard]] std::uint32_t lock_token() const { return lock_token_; }
@@ -56,19 +74,26 @@ class HeapCore {
   /// For Perdure's own structures, inside a section.
   template <class T>
   void declare(ThreadState& thread, const T& object) const noexcept {
-    thread.dirty.add(static_cast<Offset>(reinterpret_cast<const std::byte*>(&object) - base_), sizeof object);
+    thread.declare(static_cast<Offset>(reinterpret_cast<const std::byte*>(&object) - base_), sizeof object);
   }
   /// Before any use of the shared structure at `offset`, reads included. A concurrent transaction locks it
   /// to its end, or throws a conflict. For all others this is one load.
-  void isolate(ThreadState& /*thread*/, Offset /*offset*/) {}
+  void isolate(ThreadState& thread, Offset offset) {
+    if (thread.is_concurrent) [[unlikely]] {
+      lock_structure(thread, offset);
+    }
+  }
   /// For `will_write`: any range, inside a section or not.
   void declare_range(Offset offset, std::uint64_t size_bytes) noexcept;
+
+  /// Destructors write too, and with plain stores. `size_bytes` is 0 for one that does nothing.
+  void declare_for_destructor(const ThreadState& thread, Offset object, std::uint64_t size_bytes);
 
   /// Inside a section. Throws `std::bad_alloc` if the heap is full.
   Offset allocate(ThreadState& thread, Space space, std::uint64_t size_bytes, std::uint64_t alignment);
 
   /// Throws unless `block` is the start of a block that the program allocated here.
-  void require_own_block(const void* block) const;
+  void require_own_block(ThreadState& thread, const void* block);
 
   void require_writable() const {
     if (options_.readonly || (engine_ && engine_->has_failed())) [[unlikely]] {
@@ -80,19 +105,13 @@ class HeapCore {
   [[nodiscard]] bool is_in_section() { return threads_.mine().section_depth != 0; }
   void require_no_section(std::string_view call);
 
-  void enter_section(ThreadState& thread) noexcept {
-    if (explores_crashes_) [[unlikely]] {
-      offer_checkpoint(thread);
-    }
-    gate_.enter(thread);
+  void enter_section(ThreadState& thread, bool is_joinable = false) {
+    if (has_plain_sections_) return gate_.enter(thread);
+    enter_unusual_section(thread, is_joinable);
   }
-
-  bool try_enter_section(ThreadState& thread) noexcept {
-    if (explores_crashes_) [[unlikely]] {
-      offer_checkpoint(thread);
-    }
-    return gate_.try_enter(thread);
-  }
+  bool try_enter_section(ThreadState& thread);
+  /// Lets a crash test take a checkpoint, if the thread is in no section.
+  void offer_checkpoint(ThreadState& thread) noexcept;
 
   void sync();
   void compact(Progress progress);
@@ -101,15 +120,25 @@ class HeapCore {
   void close();
   [[nodiscard]] Stats stats() const;
 
-  /// The files as they were opened. Only for `Purpose::inspect`, and only once.
+  /// The files as they were opened. Only for `Purpose::inspect`, and only once. Null on `undo`.
   std::shared_ptr<const checkpoint::Snapshot> take_snapshot() { return std::move(snapshot_); }
+  /// Null on any other engine.
+  [[nodiscard]] const undo::Files* undo_files() const { return undo_files_.get(); }
 
  private:
+  std::unique_ptr<HeapDirectory> open_directory();
   std::shared_ptr<const checkpoint::Snapshot> open_snapshot();
+  std::unique_ptr<Region> map_region(Purpose purpose);
+  [[nodiscard]] std::uint64_t stored_generation() const;
+  void note_stats_at_open();
   void load_stored_chunks(Purpose purpose);
-  [[noreturn]] void refuse_write() const;
-  void offer_checkpoint(ThreadState& thread) noexcept;
+  std::unique_ptr<Engine> start_engine();
 
+  [[noreturn]] void refuse_write() const;
+  void enter_unusual_section(ThreadState& thread, bool is_joinable);
+  void lock_structure(ThreadState& thread, Offset offset);
+
+  /// Its engine is never empty once the directory is open.
   Options options_;
   std::string path_;
   std::filesystem::path absolute_path_;
@@ -117,12 +146,14 @@ class HeapCore {
   track::TrackerChoice tracker_;
   std::unique_ptr<HeapDirectory> directory_;  ///< Null with `durability=none`.
   std::shared_ptr<const checkpoint::Snapshot> snapshot_;
+  std::unique_ptr<undo::Files> undo_files_;
   std::unique_ptr<Region> region_;
   Stats stats_at_open_;
 
   alignas(line_bytes) std::byte* base_;
   std::uint32_t lock_token_;
   bool explores_crashes_;
+  bool has_plain_sections_;
   Loader loader_;
   ChunkEvents events_;
   ThreadStates threads_;
@@ -131,9 +162,22 @@ class HeapCore {
   Reclaimer reclaimer_;
   RootDirectory roots_;
   ContainerList containers_;
-  /// Null if `readonly` or `durability=none`. Last, since its threads use the rest.
-  alignas(line_bytes) std::unique_ptr<checkpoint::Engine> engine_;
+  /// These are null if `readonly`. Last, since the engine's threads use the rest.
+  alignas(line_bytes) std::unique_ptr<Engine> engine_;
+  std::unique_ptr<Transactions> transactions_;
 };
+
+/// Ends a thread's outermost section, where that is a transaction. Throws if it could not be stored.
+void commit_section(ThreadState& thread);
+/// The same, for callers that cannot throw. The next section or sync does.
+void commit_section_quietly(ThreadState& thread) noexcept;
+
+/// Ends one level of a thread's sections. Returns true, and leaves that to the caller, if it must commit.
+[[nodiscard]] inline bool leave_section(ThreadState& thread) noexcept {
+  if (thread.journal != nullptr && thread.section_depth == 1) return true;
+  Gate::leave(thread);
+  return false;
+}
 
 /// A section that the library opens for one call.
 class WriteScope {
@@ -146,14 +190,25 @@ class WriteScope {
     if (thread.section_depth == 0) core.require_writable();
     core.enter_section(thread);
   }
-  WriteScope(HeapCore& core, Unchecked /*unused*/) : thread(core.threads().mine()) {
+  WriteScope(HeapCore& core, Unchecked /*unused*/) : thread(core.threads().mine()), is_checked_(false) {
     core.enter_section(thread);
   }
   WriteScope(const WriteScope&) = delete;
   WriteScope& operator=(const WriteScope&) = delete;
-  ~WriteScope() { Gate::leave(thread); }
+  /// A call that returns on `redo` or `undo` is durable, so a failure to store it must be thrown.
+  ~WriteScope() noexcept(false) {  // NOLINT(bugprone-exception-escape)
+    if (!leave_section(thread)) return;
+    if (is_checked_ && std::uncaught_exceptions() == 0) {
+      commit_section(thread);
+    } else {
+      commit_section_quietly(thread);
+    }
+  }
 
   ThreadState& thread;
+
+ private:
+  bool is_checked_ = true;
 };
 
 /// Throws the error for an address that should lie in an open heap, and does not.

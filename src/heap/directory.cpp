@@ -4,9 +4,12 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
 #include "base/error.hpp"
+#include "base/options.hpp"
 #include "base/threads.hpp"
+#include "heap/engines/undo/log.hpp"
 #include "log/anchor.hpp"
 #include "log/segment.hpp"
 #include "medium/file_header.hpp"
@@ -20,6 +23,8 @@ constexpr Magic header_magic = {'P', 'D', 'H', 'E', 'A', 'P', '\r', '\n'};
 
 // The lock space. The length of the writer's locks carries a number: its process id, and its epoch.
 constexpr std::uint64_t writer_lock_start = 0;
+/// A length that is no process's id, for readers that keep the writer out.
+constexpr std::uint64_t reader_lock_length = std::uint64_t{1} << 40;
 constexpr std::uint64_t published_lock_start = std::uint64_t{1} << 60;
 constexpr std::uint64_t pin_locks_start = std::uint64_t{1} << 61;
 
@@ -29,7 +34,7 @@ struct HeaderFields {
 
 bool is_engine_file(const std::string& name) {
   return name == "image" || name == "image.sums" || name == log::AnchorFile::name ||
-         log::Segment::number_of(name);
+         log::Segment::number_of(name) || name == "heap" || undo::Log::is_name(name);
 }
 
 bool has(const std::vector<std::string>& names, std::string_view name) {
@@ -40,7 +45,7 @@ bool has(const std::vector<std::string>& names, std::string_view name) {
 
 HeapDirectory::HeapDirectory(const std::filesystem::path& path, const Options& options, Existing existing,
                              Populate populate)
-    : medium_(open_medium(path, options)) {
+    : medium_(open_medium(path, options)), engine_(options.engine.value_or(Options::Engine::checkpoint)) {
   constexpr int max_attempts = 100;
   for (int attempt = 1; !try_open(options, existing, populate); ++attempt) {
     if (attempt == max_attempts)
@@ -60,6 +65,11 @@ bool HeapDirectory::try_open(const Options& options, Existing existing, Populate
   }
   if (header_) {
     read_header(access);
+    if (options.engine && *options.engine != engine_) {
+      fail(ErrorCode::invalid_argument,
+           "{} was created with engine={}, and cannot be opened with engine={}. Leave that option out",
+           medium_->path(), name_of(engine_), name_of(*options.engine));
+    }
     if (!options.readonly) lock_for_writing(options);
     return true;
   }
@@ -95,7 +105,7 @@ void HeapDirectory::create(Populate populate) {
   }
   medium_->sync();
   uuid_ = Uuid::generate();
-  const HeaderFields fields{static_cast<std::uint64_t>(Options::Engine::checkpoint)};
+  const HeaderFields fields{static_cast<std::uint64_t>(engine_)};
   write_file_header(*header_, header_magic, uuid_, bytes_of(fields));
   header_->sync();
   populate(*medium_, uuid_);
@@ -110,28 +120,45 @@ void HeapDirectory::read_header(Access access) {
     fail(ErrorCode::not_a_heap, "{} is not a heap: {} is some other file", medium_->path(), header_->path());
   }
   const FileHeader header = read_file_header(*header_, header_magic, std::nullopt, access);
-  if (const auto engine = header.body_as<HeaderFields>().engine;
-      engine != static_cast<std::uint64_t>(Options::Engine::checkpoint)) {
+  const std::uint64_t engine = header.body_as<HeaderFields>().engine;
+  if (engine > static_cast<std::uint64_t>(Options::Engine::undo)) {
     fail(ErrorCode::unsupported, "{} names the unknown engine {}. Use a newer Perdure", header_->path(),
          engine);
   }
   uuid_ = header.owner;
+  engine_ = static_cast<Options::Engine>(engine);
 }
 
 void HeapDirectory::lock_for_writing(const Options& options) {
+  lock({writer_lock_start, static_cast<std::uint64_t>(::getpid())}, Access::write, options);
+}
+
+void HeapDirectory::exclude_writers(const Options& options) {
+  lock({writer_lock_start, reader_lock_length}, Access::read, options);
+}
+
+void HeapDirectory::lock(LockRange range, Access access, const Options& options) {
   constexpr std::chrono::milliseconds poll_interval{2};
-  const auto self = static_cast<std::uint64_t>(::getpid());
   const Clock::time_point deadline = Clock::now() + options.lock_wait;
-  while (!header_->try_lock({writer_lock_start, self}, Access::write)) {
+  while (!header_->try_lock(range, access)) {
     if (Clock::now() < deadline) {
       std::this_thread::sleep_for(poll_interval);
-    } else if (const std::optional<LockRange> holder = header_->find_lock({writer_lock_start, self})) {
-      fail(
-          ErrorCode::locked,
-          "{} is open for writing in process {}{}. Close it there, open it readonly, or wait with the option "
-          "lock_wait",
-          medium_->path(), holder->length, holder->length == self ? " (this one)" : "");
+      continue;
     }
+    const std::optional<LockRange> holder = header_->find_lock(range);
+    if (!holder || (access == Access::read && holder->length == reader_lock_length)) continue;
+    if (holder->length == reader_lock_length) {
+      fail(ErrorCode::locked,
+           "{} is open readonly, and engine={} changes it in place. Close it there, or wait with the option "
+           "lock_wait",
+           medium_->path(), name_of(engine_));
+    }
+    const std::string remedy = engine_ == Options::Engine::undo
+                                   ? ", and engine=undo allows no reader beside that. Close it there,"
+                                   : ". Close it there, open it readonly,";
+    fail(ErrorCode::locked, "{} is open for writing in process {}{}{} or wait with the option lock_wait",
+         medium_->path(), holder->length, std::cmp_equal(holder->length, ::getpid()) ? " (this one)" : "",
+         remedy);
   }
 }
 

@@ -36,6 +36,10 @@ class HeapDirectory {
 
   [[nodiscard]] Medium& medium() const { return *medium_; }
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
+  [[nodiscard]] Options::Engine engine() const { return engine_; }
+
+  /// For a reader of a heap that is changed in place: throws if there is a writer, and lets none in later.
+  void exclude_writers(const Options& options);
 
   /// For the writer: tells readers that `epoch` is durable. What they find in the log beyond may not be.
   void publish_epoch(std::uint64_t epoch);
@@ -53,10 +57,12 @@ class HeapDirectory {
   void create(Populate populate);
   void read_header(Access access);
   void lock_for_writing(const Options& options);
+  void lock(LockRange range, Access access, const Options& options);
 
   std::unique_ptr<Medium> medium_;
   std::unique_ptr<File> header_;
   Uuid uuid_;
+  Options::Engine engine_;
   std::optional<std::uint64_t> pinned_epoch_;
 };
 

@@ -106,7 +106,29 @@ void Gate::let_waiters_in() const {
   for (Backoff backoff; waiters_.load() != 0 && Clock::now() < deadline;) backoff.wait();
 }
 
-bool Gate::close(Patience patience) {
+bool Gate::take_turn(Patience patience) {
+  std::unique_lock lock(turn_mutex_);
+  if (patience == Patience::one_attempt && next_turn_ != present_turn_) return false;
+  const std::uint64_t turn = next_turn_++;
+  turn_ended_.wait(lock, [&] { return present_turn_ == turn || is_cancelled_.load(); });
+  return !is_cancelled_.load();
+}
+
+void Gate::end_turn() {
+  const std::lock_guard lock(turn_mutex_);
+  ++present_turn_;
+  turn_ended_.notify_all();
+}
+
+void Gate::cancel() {
+  const std::lock_guard lock(turn_mutex_);
+  is_cancelled_.store(true);
+  turn_ended_.notify_all();
+}
+
+bool Gate::close(Patience patience, Closer closer) {
+  if (!take_turn(patience)) return false;
+  closer_ = closer;
   for (Clock::duration limit = first_patience; !is_cancelled_.load();) {
     let_waiters_in();
     closed_at_ = Clock::now();
@@ -124,11 +146,12 @@ bool Gate::close(Patience patience) {
     // once, and add little, since waiting longer would not have helped.
     limit += std::clamp<Clock::duration>(readmit_until_stragglers_end(), least_patience_growth, limit);
   }
+  end_turn();
   return false;
 }
 
 Clock::duration Gate::readmit_until_stragglers_end() {
-  open();
+  readmit();
   const Clock::time_point start = Clock::now();
   std::vector<std::pair<const ThreadState*, std::uint64_t>> stragglers;
   threads_.for_each([&](const ThreadState& thread) {
@@ -144,7 +167,12 @@ Clock::duration Gate::readmit_until_stragglers_end() {
 }
 
 void Gate::open() {
-  closed_time_ += Clock::now() - closed_at_;
+  readmit();
+  end_turn();
+}
+
+void Gate::readmit() {
+  if (closer_ == Closer::checkpoint) closed_time_ += Clock::now() - closed_at_;
   is_closed_.store(0);
   if (sleepers_.load() != 0) futex_wake_all(&is_closed_);
 }

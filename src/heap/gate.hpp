@@ -1,6 +1,6 @@
 #pragma once
 
-// Keeps sections and checkpoints apart.
+// Keeps sections apart from checkpoints, and from the checkpoint engine's transactions.
 //
 // Invariants:
 //  1. A writer announces its section and then reads the gate; the closer closes the gate and then reads
@@ -12,7 +12,9 @@
 //     for a lock whose holder stands at the gate.
 
 #include <atomic>
+#include <condition_variable>
 #include <cstdint>
+#include <mutex>
 #include <optional>
 
 #include "base/threads.hpp"
@@ -44,19 +46,26 @@ class Gate {
   /// Enters beside a section that is open, and that stays open until this returns.
   void join(ThreadState& thread) noexcept;
 
+  /// For a thread that keeps checkpoints out by other means.
+  static void enter_unchecked(ThreadState& thread) noexcept {
+    if (thread.section_depth++ == 0) advance(thread);
+  }
+
   static void leave(ThreadState& thread) noexcept {
     if (--thread.section_depth == 0) withdraw(thread);
   }
 
-  // The rest is for the one thread that is taking a checkpoint.
-
   enum class Patience { one_attempt, until_drained };
+  enum class Closer { checkpoint, transaction };
 
   /// Stops new sections and waits for the open ones. Returns false, with the gate open, if it gave up.
-  bool close(Patience patience);
+  /// Closers take turns, each until it calls `open`.
+  bool close(Patience patience, Closer closer = Closer::checkpoint);
   void open();
 
-  /// How long the gate has been closed since the last call.
+  // These are for the one thread that is taking a checkpoint.
+
+  /// How long checkpoints have kept the gate closed since the last call.
   Clock::duration take_closed_time();
 
   /// Back-pressure: from `deadline` until `end_throttle`, new sections wait.
@@ -66,7 +75,7 @@ class Gate {
   // Any thread may call these.
 
   /// Makes `close` give up, now and from now on.
-  void cancel() { is_cancelled_.store(true); }
+  void cancel();
   /// Changes whenever a section opens or ends.
   [[nodiscard]] std::uint64_t activity() const;
   [[nodiscard]] Clock::duration throttled_time() const { return Clock::duration(throttled_ticks_.load()); }
@@ -80,7 +89,8 @@ class Gate {
     thread.section_count.exchange(count);
     return count;
   }
-  static void withdraw(ThreadState& thread) noexcept {
+  static void withdraw(ThreadState& thread) noexcept { advance(thread); }
+  static void advance(ThreadState& thread) noexcept {
     thread.section_count.store(thread.section_count.load(std::memory_order_relaxed) + 1,
                                std::memory_order_release);
   }
@@ -90,6 +100,9 @@ class Gate {
   void wait_until_open(std::optional<Clock::time_point> deadline = {}) noexcept;
   void wait_while_throttled() noexcept;
   [[nodiscard]] bool is_throttled() const noexcept;
+  bool take_turn(Patience patience);
+  void end_turn();
+  void readmit();
   void let_waiters_in() const;
   [[nodiscard]] bool is_drained() const;
   Clock::duration readmit_until_stragglers_end();
@@ -104,6 +117,13 @@ class Gate {
   std::atomic<Clock::rep> throttled_ticks_ = 0;
   std::atomic<bool> is_cancelled_ = false;
   const ThreadStates& threads_;
+
+  std::mutex turn_mutex_;
+  std::condition_variable turn_ended_;
+  /// Closers are served in order, so that a stream of transactions cannot keep a checkpoint out.
+  std::uint64_t next_turn_ = 0;
+  std::uint64_t present_turn_ = 0;
+  Closer closer_ = Closer::checkpoint;
   Clock::time_point closed_at_;
   Clock::duration closed_time_{};
 };

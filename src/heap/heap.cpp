@@ -72,6 +72,9 @@ std::optional<Section> Heap::try_write() {
   return thread == nullptr ? std::nullopt : std::optional(Section(thread));
 }
 void Heap::sync() { core().sync(); }
+void Heap::run_transaction(Isolation isolation, detail::FunctionRef<void(Transaction&)> body) {
+  detail::run_transaction(core(), isolation, body);
+}
 Stats Heap::stats() const { return core().stats(); }
 bool Heap::contains(const void* address) const { return core().region().contains(address); }
 void Heap::backup(const std::filesystem::path& destination, Progress progress) {
@@ -122,10 +125,11 @@ void* Heap::allocate(std::size_t size_bytes, std::size_t alignment, Memory memor
   detail::Offset block = 0;
   {
     const detail::WriteScope scope(heap);
-    block = heap.allocate(scope.thread, detail::space_of(memory), size_bytes, alignment);
+    block = heap.allocate(scope.thread, heap.space_for(memory), size_bytes, alignment);
   }
   // A new block counts as declared, also with no section to declare it in.
-  if (memory == Memory::marked && !is_in_section) heap.declare_range(block, size_bytes);
+  if (heap.space_for(memory) == detail::Space::marked && !is_in_section)
+    heap.declare_range(block, size_bytes);
   return heap.base() + block;
 }
 
@@ -133,22 +137,22 @@ void Heap::deallocate(void* block) {
   if (block == nullptr) return;
   HeapCore& heap = core();
   const detail::WriteScope scope(heap);
-  heap.require_own_block(block);
+  heap.require_own_block(scope.thread, block);
   heap.allocator().deallocate(scope.thread, heap.region().offset_of(block));
 }
 
 void* Heap::make_block(std::size_t size_bytes, std::size_t alignment, Memory memory, ObjectAction construct) {
   check_alignment(core(), alignment);
   const Section section = write();
-  detail::NewBlock block(core(), *section.thread_, detail::space_of(memory), size_bytes, alignment);
+  detail::NewBlock block(core(), *section.thread_, core().space_for(memory), size_bytes, alignment);
   construct(block.data());
   return core().base() + block.keep();
 }
 
-void Heap::destroy_block(void* block, std::size_t size_bytes, ObjectAction destruct) {
+void Heap::destroy_block(void* block, std::size_t written_bytes, ObjectAction destruct) {
   const Section section = write();
-  core().require_own_block(block);
-  will_write(block, size_bytes);  // Destructors write too.
+  core().require_own_block(*section.thread_, block);
+  core().declare_for_destructor(*section.thread_, core().region().offset_of(block), written_bytes);
   destruct(block);
   deallocate(block);
 }

@@ -21,6 +21,12 @@ inline constexpr std::uint64_t max_chunks = largest_max_size_bytes / chunk_bytes
 
 constexpr std::uint64_t chunk_of(Offset offset) { return offset / chunk_bytes; }
 
+/// Whether a heap can have been stored with these.
+constexpr bool is_possible_placement(std::uintptr_t address, std::uint64_t max_size_bytes) {
+  return address != 0 && address % address_granule_bytes == 0 && address < address_limit &&
+         max_size_bytes >= smallest_max_size_bytes && max_size_bytes <= largest_max_size_bytes;
+}
+
 /// What a chunk's blocks are for. It decides how they are tracked and when they are loaded.
 enum class Space : std::uint8_t {
   container,  ///< Perdure's own: marked, relocatable, and loaded on first use.

@@ -38,6 +38,4 @@ class NewBlock {
   Offset offset_ = 0;
 };
 
-inline Space space_of(Memory memory) { return memory == Memory::watched ? Space::watched : Space::marked; }
-
 }  // namespace perdure::detail

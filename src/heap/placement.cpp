@@ -29,11 +29,12 @@ namespace {
 }
 
 std::unique_ptr<Region> map_anywhere(HeapCore& owner, std::uint64_t chunk_count, std::uint64_t max_size_bytes,
-                                     bool huge_pages) {
+                                     bool huge_pages, const Region::Backing& backing = {}) {
   constexpr int max_attempts = 16;
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
     const std::uintptr_t address = Region::choose_address(max_size_bytes);
-    if (auto region = Region::try_at(owner, address, chunk_count, max_size_bytes, huge_pages)) return region;
+    if (auto region = Region::try_at(owner, address, chunk_count, max_size_bytes, huge_pages, backing))
+      return region;
   }
   throw std::bad_alloc();
 }
@@ -57,6 +58,29 @@ void check_chunk_table(const std::string& path, const Superblock& superblock, st
 
 std::uint64_t max_size_or(const Options& options, std::uint64_t fallback_bytes) {
   return options.max_size_bytes != 0 ? align_down(options.max_size_bytes, chunk_bytes) : fallback_bytes;
+}
+
+std::uint64_t checked_max_size(const std::string& path, const Options& options, std::uint64_t stored_bytes,
+                               std::uint64_t chunk_count) {
+  const std::uint64_t max_size_bytes = max_size_or(options, stored_bytes);
+  if (max_size_bytes < chunk_count * chunk_bytes) {
+    fail(ErrorCode::invalid_argument, "{}: max_size is {}, but the heap has already grown to {}", path,
+         format_size(max_size_bytes), format_size(chunk_count * chunk_bytes));
+  }
+  return max_size_bytes;
+}
+
+/// For a heap with plain pointers that is not where it was stored.
+[[noreturn]] void refuse_to_move(const std::string& path, const Options& options,
+                                 std::uintptr_t stored_address, std::uint64_t chunk_count) {
+  if (options.address == 0 || options.address == stored_address) {
+    fail_address_taken(path, stored_address, chunk_count * chunk_bytes, "it holds plain pointers",
+                       "A heap and its copy share one address: open them in separate processes");
+  }
+  fail(ErrorCode::address_in_use,
+       "{} cannot move to address {:#x}: it holds plain pointers, which are right only at {:#x}. Leave out "
+       "the option address",
+       path, options.address, stored_address);
 }
 
 }  // namespace
@@ -88,28 +112,36 @@ std::unique_ptr<Region> map_stored_heap(HeapCore& owner, const std::string& path
   check_chunk_table(path, superblock, stored.max_size_bytes);
 
   const std::uint64_t chunk_count = superblock.chunk_count();
-  const std::uint64_t size_bytes = chunk_count * chunk_bytes;
-  const std::uint64_t max_size_bytes = max_size_or(options, stored.max_size_bytes);
-  if (max_size_bytes < size_bytes) {
-    fail(ErrorCode::invalid_argument, "{}: max_size is {}, but the heap has already grown to {}", path,
-         format_size(max_size_bytes), format_size(size_bytes));
-  }
+  const std::uint64_t max_size_bytes = checked_max_size(path, options, stored.max_size_bytes, chunk_count);
   may_move = may_move || superblock.is_relocatable();
   const std::uintptr_t address = options.address != 0 ? options.address : stored.address;
-  if (address != stored.address && !may_move) {
-    fail(ErrorCode::address_in_use,
-         "{} cannot move to address {:#x}: it holds plain pointers, which are right only at {:#x}. Leave out "
-         "the option address",
-         path, address, stored.address);
-  }
+  if (address != stored.address && !may_move) refuse_to_move(path, options, stored.address, chunk_count);
   auto region = Region::try_at(owner, address, chunk_count, max_size_bytes, options.huge_pages);
-  if (!region && !may_move) {
-    fail_address_taken(path, address, size_bytes, "it holds plain pointers",
-                       "A heap and its copy share one address: open them in separate processes");
-  }
-  if (!region && options.address != 0) fail_chosen_address_taken(path, address, size_bytes);
+  if (!region && !may_move) refuse_to_move(path, options, stored.address, chunk_count);
+  if (!region && options.address != 0) fail_chosen_address_taken(path, address, chunk_count * chunk_bytes);
   if (!region) region = map_anywhere(owner, chunk_count, max_size_bytes, options.huge_pages);
   std::memcpy(region->base(), first_chunk.data(), used_bytes);
+  return region;
+}
+
+std::unique_ptr<Region> map_heap_in_place(HeapCore& owner, const std::string& path, const Options& options,
+                                          const undo::Files& files, bool may_move) {
+  const undo::AnchorFields stored = files.fields();
+  const std::uint64_t chunk_count = files.stored_chunk_count();
+  const std::uint64_t max_size_bytes = checked_max_size(path, options, stored.max_size_bytes, chunk_count);
+  const std::uintptr_t address = options.address != 0 ? options.address : stored.address;
+  auto region =
+      Region::try_at(owner, address, chunk_count, max_size_bytes, options.huge_pages, files.backing());
+  if (!region) region = map_anywhere(owner, chunk_count, max_size_bytes, options.huge_pages, files.backing());
+  // Whether it may move is known only after recovery, which works at any address.
+  files.recover(*region);
+  check_chunk_table(path, region->superblock(), chunk_count * chunk_bytes);
+  if (region->address() != stored.address && !may_move && !region->superblock().is_relocatable()) {
+    refuse_to_move(path, options, stored.address, chunk_count);
+  }
+  if (region->address() != address && options.address != 0) {
+    fail_chosen_address_taken(path, address, chunk_count * chunk_bytes);
+  }
   return region;
 }
 

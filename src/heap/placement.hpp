@@ -6,6 +6,7 @@
 #include <string>
 
 #include "heap/engines/checkpoint/snapshot.hpp"
+#include "heap/engines/undo/files.hpp"
 #include "heap/region.hpp"
 
 namespace perdure::detail {
@@ -20,5 +21,9 @@ std::unique_ptr<Region> map_volatile_heap(HeapCore& owner, const std::string& pa
 /// elsewhere if that is taken and it is relocatable or `may_move` anyway.
 std::unique_ptr<Region> map_stored_heap(HeapCore& owner, const std::string& path, const Options& options,
                                         const checkpoint::Snapshot& snapshot, bool may_move);
+
+/// As `map_stored_heap`, for a file that is mapped. Recovers it too.
+std::unique_ptr<Region> map_heap_in_place(HeapCore& owner, const std::string& path, const Options& options,
+                                          const undo::Files& files, bool may_move);
 
 }  // namespace perdure::detail

@@ -10,13 +10,15 @@
 namespace perdure::detail {
 
 void Reclaimer::retire(ThreadState& thread, Offset block) noexcept {
-  constexpr std::uint64_t max_batch_bytes = 256 * kib;
-  std::uint64_t size_bytes = 0;
   try {
-    size_bytes = allocator_.retire(thread, block);
+    if (const std::uint64_t size_bytes = allocator_.retire(thread, block)) hold(thread, block, size_bytes);
   } catch (const std::exception&) {
     return;  // The process is out of memory. The change has happened, so all that is left is to leak.
   }
+}
+
+void Reclaimer::hold(ThreadState& thread, Offset block, std::uint64_t size_bytes) noexcept {
+  constexpr std::uint64_t max_batch_bytes = 256 * kib;
   const std::lock_guard lock(thread.retired_mutex);
   RetiredBlocks& retired = thread.retired;
   retired.size_bytes += size_bytes;

@@ -50,6 +50,9 @@ class Reclaimer {
   /// Frees a block that has just been unlinked, and whose first chunk is loaded.
   void retire(ThreadState& thread, Offset block) noexcept;
 
+  /// Takes a block that the stored heap has as free already.
+  void hold(ThreadState& thread, Offset block, std::uint64_t size_bytes) noexcept;
+
   /// Reuses what no reader can reach. Best called when the thread is not pinned. One load if nothing waits.
   void collect(ThreadState& thread) noexcept {
     if (has_batches_.load(std::memory_order_relaxed)) [[unlikely]] {

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <mutex>
 #include <new>
+#include <utility>
 
+#include "base/error.hpp"
 #include "base/threads.hpp"
 #include "base/uuid.hpp"
 
@@ -95,16 +97,20 @@ std::uintptr_t Region::choose_address(std::uint64_t max_size_bytes) {
 }
 
 std::unique_ptr<Region> Region::try_at(HeapCore& owner, std::uintptr_t address, std::uint64_t chunk_count,
-                                       std::uint64_t max_size_bytes, bool huge_pages) {
-  std::unique_ptr<Region> region(new Region(owner, address, max_size_bytes, huge_pages));
-  return region->grow(chunk_count) ? std::move(region) : nullptr;
+                                       std::uint64_t max_size_bytes, bool huge_pages, Backing backing) {
+  std::unique_ptr<Region> region(new Region(owner, address, max_size_bytes, huge_pages, std::move(backing)));
+  const bool is_mapped =
+      region->backing_ ? region->map_up_to(chunk_count * chunk_bytes) : region->grow(chunk_count);
+  return is_mapped ? std::move(region) : nullptr;
 }
 
-Region::Region(HeapCore& owner, std::uintptr_t address, std::uint64_t max_size_bytes, bool huge_pages)
+Region::Region(HeapCore& owner, std::uintptr_t address, std::uint64_t max_size_bytes, bool huge_pages,
+               Backing backing)
     : owner_(owner),
       base_(reinterpret_cast<std::byte*>(address)),
       max_size_bytes_(align_down(max_size_bytes, chunk_bytes)),
-      huge_pages_(huge_pages) {
+      huge_pages_(huge_pages),
+      backing_(std::move(backing)) {
   const std::lock_guard lock(open_regions().mutex);
   open_regions().regions.push_back(this);
 }
@@ -114,6 +120,7 @@ Region::~Region() {
   set_owner(address(), mapped_bytes(), nullptr);
   std::erase(open_regions().regions, this);
   mappings_.clear();
+  windows_.clear();
 }
 
 bool Region::grow(std::uint64_t chunk_count) {
@@ -123,7 +130,27 @@ bool Region::grow(std::uint64_t chunk_count) {
   // Map ahead, to keep the calls few, but never into a granule that the heap does not need yet.
   const std::uint64_t ahead_bytes = std::min({std::max(2 * needed_bytes, small_page_bytes), max_size_bytes_,
                                               align_up(needed_bytes, address_granule_bytes)});
-  return map_up_to(ahead_bytes) || map_up_to(needed_bytes);
+  if (!backing_) return map_up_to(ahead_bytes) || map_up_to(needed_bytes);
+  // In a file, room ahead is room taken.
+  try {
+    if (map_up_to(std::min(ahead_bytes, align_down(needed_bytes + needed_bytes / 8, chunk_bytes))))
+      return true;
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::disk_full) throw;
+  }
+  return map_up_to(needed_bytes);
+}
+
+void Region::prefault(std::uint64_t size_bytes) {
+  size_bytes = std::min(align_up(size_bytes, chunk_bytes), max_size_bytes_);
+  if (size_bytes > mapped_bytes()) map_up_to(size_bytes);
+  populate_pages({base_, std::min(size_bytes, mapped_bytes())});
+}
+
+void Region::detach() noexcept {
+  const std::lock_guard lock(open_regions().mutex);
+  if (std::exchange(is_detached_, true)) return;
+  for (const std::unique_ptr<Window>& window : windows_) window->detach();
 }
 
 bool Region::map_up_to(std::uint64_t end_bytes) {
@@ -131,12 +158,20 @@ bool Region::map_up_to(std::uint64_t end_bytes) {
   const std::uint64_t start_bytes = mapped_bytes();
   const std::uintptr_t start = address() + start_bytes;
   if (address() + end_bytes > address_limit) return false;
-  Mapping mapping = Mapping::try_at(start, end_bytes - start_bytes);
-  if (!mapping) return false;
+  const MutableBytes added(base_ + start_bytes, end_bytes - start_bytes);
+  if (backing_) {
+    std::unique_ptr<Window> window = backing_(start_bytes, added.size(), start);
+    if (!window) return false;
+    if (is_detached_) window->detach();
+    windows_.push_back(std::move(window));
+  } else {
+    Mapping mapping = Mapping::try_at(start, added.size());
+    if (!mapping) return false;
+    mappings_.push_back(std::move(mapping));
+  }
   const std::uint64_t small_bytes = std::clamp(small_page_bytes, start_bytes, end_bytes) - start_bytes;
-  prefer_huge_pages(mapping.bytes().first(small_bytes), false);
-  prefer_huge_pages(mapping.bytes().subspan(small_bytes), huge_pages_);
-  mappings_.push_back(std::move(mapping));
+  prefer_huge_pages(added.first(small_bytes), false);
+  prefer_huge_pages(added.subspan(small_bytes), huge_pages_);
   // A heap starts at the start of a granule, so one that shared this granule would have been in the way.
   set_owner(start, end_bytes - start_bytes, &owner_);
   mapped_bytes_.store(end_bytes, std::memory_order_release);

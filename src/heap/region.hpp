@@ -3,11 +3,13 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
 #include "base/mapping.hpp"
 #include "heap/layout.hpp"
+#include "medium/lines.hpp"
 
 namespace perdure::detail {
 
@@ -29,9 +31,13 @@ inline HeapCore* heap_near(const void* address) {
 /// about one time in 60,000.
 class Region {
  public:
-  /// Maps `chunk_count` chunks at `address`. Null if any of them is taken.
+  /// Maps a part of the heap's file at an address, or gives null if that is taken.
+  using Backing =
+      std::function<std::unique_ptr<Window>(Offset, std::uint64_t size_bytes, std::uintptr_t address)>;
+
+  /// Maps `chunk_count` chunks at `address`: zeros, unless there is a `backing`. Null if any is taken.
   static std::unique_ptr<Region> try_at(HeapCore& owner, std::uintptr_t address, std::uint64_t chunk_count,
-                                        std::uint64_t max_size_bytes, bool huge_pages);
+                                        std::uint64_t max_size_bytes, bool huge_pages, Backing backing = {});
 
   /// A random free address, with room to grow to `max_size_bytes` if there is one.
   static std::uintptr_t choose_address(std::uint64_t max_size_bytes);
@@ -56,17 +62,28 @@ class Region {
   [[nodiscard]] bool contains(const void* pointer) const { return offset_of(pointer) < mapped_bytes(); }
 
   /// Maps at least `chunk_count` chunks. False past the limit, or if a neighbour is in the way.
+  /// With a backing, throws if the disk is full.
   bool grow(std::uint64_t chunk_count);
 
+  /// Gives the first `size_bytes` their pages now, as far as the heap can grow.
+  void prefault(std::uint64_t size_bytes);
+
+  /// From now on, no store reaches the backing.
+  void detach() noexcept;
+
  private:
-  Region(HeapCore& owner, std::uintptr_t address, std::uint64_t max_size_bytes, bool huge_pages);
+  Region(HeapCore& owner, std::uintptr_t address, std::uint64_t max_size_bytes, bool huge_pages,
+         Backing backing);
   bool map_up_to(std::uint64_t end_bytes);
 
   HeapCore& owner_;
   std::byte* base_;
   std::uint64_t max_size_bytes_;
   bool huge_pages_;
+  Backing backing_;
   std::vector<Mapping> mappings_;
+  std::vector<std::unique_ptr<Window>> windows_;
+  bool is_detached_ = false;
   std::atomic<std::uint64_t> mapped_bytes_ = 0;
 };
 

@@ -19,6 +19,25 @@ void check_name(const HeapCore& core, std::string_view name) {
 
 }  // namespace
 
+RootDirectory::Lock RootDirectory::lock_to_read() {
+  core_.isolate(core_.threads().mine(), offsetof(Superblock, first_root));
+  return Lock(mutex_);
+}
+
+RootDirectory::Lock RootDirectory::lock_to_change() {
+  Lock lock = lock_to_read();
+  if (const ThreadState& thread = core_.threads().mine(); thread.can_abort) {
+    thread.guard_rollback({this,
+                           [](void* self) noexcept { static_cast<RootDirectory*>(self)->mutex_.lock(); },
+                           [](void* self) noexcept {
+                             auto& directory = *static_cast<RootDirectory*>(self);
+                             directory.index_.reset();
+                             directory.mutex_.unlock();
+                           }});
+  }
+  return lock;
+}
+
 RootDirectory::Index& RootDirectory::index() {
   if (index_) return *index_;
   Index index;
@@ -46,19 +65,19 @@ void* RootDirectory::checked_object(const RootEntry& entry, const RootType& type
 }
 
 void* RootDirectory::find(std::string_view name, const RootType& type) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_to_read();
   const RootEntry* const entry = entry_named(name);
   return entry == nullptr ? nullptr : checked_object(*entry, type, TypeName::must_match);
 }
 
 std::optional<RootType> RootDirectory::stored_type(std::string_view name) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_to_read();
   const RootEntry* const entry = entry_named(name);
   return entry == nullptr ? std::nullopt : std::optional(entry->type());
 }
 
 std::vector<RootInfo> RootDirectory::list() {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_to_read();
   std::vector<RootInfo> roots;
   for (const auto& [name, entry] : index()) roots.push_back(core_.at<RootEntry>(entry).info());
   return roots;
@@ -87,7 +106,7 @@ Offset RootDirectory::make_entry(std::string_view name, const RootType& type, Sp
 Offset RootDirectory::make_root(std::string_view name, const RootType& type, Memory memory,
                                 Action construct) {
   ThreadState& thread = core_.threads().mine();
-  const Space space = type.is_container ? Space::container : space_of(memory);
+  const Space space = type.is_container ? Space::container : core_.space_for(memory);
   NewBlock object(core_, thread, space, type.size_bytes, type.alignment);
   const Offset entry = make_entry(name, type, space, object.offset());
   try {
@@ -120,7 +139,9 @@ void RootDirectory::unlink(const RootEntry& entry) {
 
 void RootDirectory::free_root(const RootEntry& entry, Action destruct) {
   ThreadState& thread = core_.threads().mine();
-  if (entry.space != Space::watched) core_.declare_range(entry.object, entry.size_bytes);
+  const bool has_destructor = !entry.type().name.empty();
+  if (entry.space != Space::watched && has_destructor)
+    core_.declare_for_destructor(thread, entry.object, entry.size_bytes);
   destruct(&core_.at<std::byte>(entry.object));
   core_.allocator().deallocate(thread, entry.object);
   core_.allocator().deallocate(thread, core_.region().offset_of(&entry));
@@ -128,7 +149,7 @@ void RootDirectory::free_root(const RootEntry& entry, Action destruct) {
 
 void* RootDirectory::find_or_create(std::string_view name, const RootType& type, Memory memory,
                                     Action construct) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_to_change();
   if (void* const object = find(name, type)) return object;
   const Offset entry = make_root(name, type, memory, construct);
   link(entry);
@@ -136,7 +157,7 @@ void* RootDirectory::find_or_create(std::string_view name, const RootType& type,
 }
 
 void RootDirectory::rename(std::string_view from, std::string_view to) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_to_change();
   const RootEntry* const entry = entry_named(from);
   if (entry == nullptr)
     fail(ErrorCode::not_found, "{}: cannot rename root '{}': there is none", core_.path(), from);
@@ -152,7 +173,7 @@ void RootDirectory::rename(std::string_view from, std::string_view to) {
 }
 
 bool RootDirectory::remove(std::string_view name, const RootType& type, Action destruct) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_to_change();
   const RootEntry* const entry = entry_named(name);
   if (entry == nullptr) return false;
   checked_object(*entry, type, TypeName::must_match);
@@ -163,7 +184,7 @@ bool RootDirectory::remove(std::string_view name, const RootType& type, Action d
 }
 
 void* RootDirectory::migrate(std::string_view name, const Migration& migration) {
-  const std::lock_guard lock(mutex_);
+  const auto lock = lock_to_change();
   const RootEntry* const old_entry = entry_named(name);
   if (old_entry == nullptr ||
       find_mismatch(old_entry->type(), migration.new_type, TypeName::must_match).empty()) {
@@ -171,7 +192,9 @@ void* RootDirectory::migrate(std::string_view name, const Migration& migration) 
   }
   void* const old_object = checked_object(*old_entry, migration.old_type, TypeName::may_differ);
   const Memory memory = old_entry->space == Space::marked ? Memory::marked : Memory::watched;
-  if (memory == Memory::marked) core_.declare_range(old_entry->object, old_entry->size_bytes);
+  if (memory == Memory::marked) {
+    core_.declare_for_destructor(core_.threads().mine(), old_entry->object, old_entry->size_bytes);
+  }
   const Offset entry = make_root(name, migration.new_type, memory, migration.construct_new);
   void* const object = core_.base() + core_.at<RootEntry>(entry).object;
   try {

@@ -44,7 +44,10 @@ class RootDirectory {
 
  private:
   using Index = std::map<std::string, Offset, std::less<>>;
+  using Lock = std::unique_lock<std::recursive_mutex>;
 
+  Lock lock_to_read();
+  Lock lock_to_change();
   Index& index();
   RootEntry* entry_named(std::string_view name);
   void* checked_object(const RootEntry& entry, const RootType& type, TypeName names);

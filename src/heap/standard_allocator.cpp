@@ -30,6 +30,13 @@ std::uintptr_t section_heap_address_or(std::uintptr_t fallback) noexcept {
 
 void* allocate_watched(std::uintptr_t heap, std::size_t size_bytes, std::size_t alignment) {
   HeapCore& core = heap_of(reinterpret_cast<const void*>(heap), "a perdure::allocator's memory");
+  if (!core.has_watched_memory()) {
+    fail(ErrorCode::unsupported,
+         "{}: perdure::allocator needs engine=checkpoint, since a standard container does not declare its "
+         "writes. Use "
+         "one of Perdure's containers, such as perdure::Vector",
+         core.path());
+  }
   if (alignment > Allocator::max_alignment) throw std::bad_alloc();
   const WriteScope scope(core);
   return core.base() + core.allocate(scope.thread, Space::watched, size_bytes, alignment);
@@ -37,7 +44,7 @@ void* allocate_watched(std::uintptr_t heap, std::size_t size_bytes, std::size_t 
 
 void deallocate_watched(void* block) noexcept {
   HeapCore* const core = heap_near(block);
-  if (core == nullptr || core->is_readonly()) return;
+  if (core == nullptr || core->is_readonly() || !core->has_watched_memory()) return;
   const WriteScope scope(*core, WriteScope::Unchecked{});
   core->allocator().try_deallocate(scope.thread, core->region().offset_of(block));
 }

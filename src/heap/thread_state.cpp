@@ -4,7 +4,8 @@
 
 #include <new>
 
-#include "heap/gate.hpp"
+#include "heap/sections.hpp"
+#include "heap/transactions/journal.hpp"
 
 namespace perdure::detail {
 
@@ -50,9 +51,24 @@ void ThreadBindings::on_thread_exit(void* bindings) {
   ThreadStates::last_used = {};
   for (const Binding& binding : ending->bindings) {
     ThreadState& state = *binding.state;
-    while (state.section_depth != 0) Gate::leave(state);
+    abandon_sections(state);
     state.has_thread.store(false, std::memory_order_release);
   }
+}
+
+void ThreadState::declare_new(Offset offset, std::uint64_t size_bytes) noexcept {
+  if (journal == nullptr) return dirty.add(offset, size_bytes);
+  journal->declare_new(offset, size_bytes);
+}
+
+void ThreadState::declare_unrestored(Offset offset, std::uint64_t size_bytes) const noexcept {
+  journal->declare_unrestored(offset, size_bytes);
+}
+
+void ThreadState::guard_rollback(const RollbackGuard& guard) const noexcept { journal->add_guard(guard); }
+
+void ThreadState::declare_in_journal(Offset offset, std::uint64_t size_bytes) const noexcept {
+  journal->declare(offset, size_bytes);
 }
 
 std::vector<ThreadState*>& open_sections() { return ThreadBindings::mine().open_sections; }
@@ -63,6 +79,9 @@ ThreadStates::ThreadStates(HeapCore& core, std::uint64_t dirty_unit_bytes)
 ThreadStates::~ThreadStates() {
   for_each([](ThreadState& state) {
     state.dirty = track::DirtyList(0);
+    state.journal = nullptr;
+    state.can_abort = false;
+    state.own_journal.reset();
     state.core.store(nullptr);
   });
 }

@@ -13,12 +13,20 @@
 namespace perdure::detail {
 
 class HeapCore;
+class Journal;
 
 /// Blocks that are free in the stored heap, but that readers may still be looking at.
 struct RetiredBlocks {
   std::array<Offset, 64> offsets{};
   std::uint32_t count = 0;
   std::uint64_t size_bytes = 0;
+};
+
+/// Keeps readers that are in no transaction out of a structure while it is restored.
+struct RollbackGuard {
+  void* object;
+  void (*before)(void* object) noexcept;
+  void (*after)(void* object) noexcept;
 };
 
 /// What one thread keeps for one heap. When the thread ends, the next new one inherits it, so nothing in
@@ -28,7 +36,17 @@ struct alignas(line_bytes) ThreadState {
       : index(number), dirty(dirty_unit_bytes), core(heap) {}
 
   /// Inside a section, before a change. `size_bytes` is not 0.
-  void declare(Offset offset, std::uint64_t size_bytes) noexcept { dirty.add(offset, size_bytes); }
+  void declare(Offset offset, std::uint64_t size_bytes) noexcept {
+    if (journal == nullptr) return dirty.add(offset, size_bytes);
+    declare_in_journal(offset, size_bytes);
+  }
+  /// For bytes whose old value matters to nobody.
+  void declare_new(Offset offset, std::uint64_t size_bytes) noexcept;
+  /// In a transaction that `can_abort`: for bytes that a rollback leaves alone, and for a step around it.
+  void declare_unrestored(Offset offset, std::uint64_t size_bytes) const noexcept;
+  void guard_rollback(const RollbackGuard& guard) const noexcept;
+
+  void declare_in_journal(Offset offset, std::uint64_t size_bytes) const noexcept;
 
   /// Goes up as the outermost section opens and as it ends: odd while inside.
   std::atomic<std::uint64_t> section_count = 0;
@@ -38,7 +56,19 @@ struct alignas(line_bytes) ThreadState {
   std::uint32_t pin_depth = 0;
   std::uint32_t index;
   bool holds_hash_segment = false;
+  /// These two describe its transaction.
+  bool can_abort = false;
+  bool is_concurrent = false;
+  /// The transaction that it is in, if any: its own, or that of a section which it has joined.
+  Journal* journal = nullptr;
   track::DirtyList dirty;
+
+  std::shared_ptr<Journal> own_journal;
+  std::atomic<bool> shares_writer_lock = false;
+  std::uint32_t conflicts_in_a_row = 0;
+  std::atomic<std::uint64_t> commits = 0;
+  std::atomic<std::uint64_t> rollbacks = 0;
+  std::atomic<std::uint64_t> conflicts = 0;
 
   /// Null once the heap has closed.
   std::atomic<HeapCore*> core;

@@ -8,6 +8,8 @@
 
 #include "base/error.hpp"
 #include "heap/core.hpp"
+#include "heap/engines/checkpoint/snapshot.hpp"
+#include "heap/engines/undo/files.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -26,17 +28,40 @@ bool check(VerifyReport& report, FunctionRef<void()> step) {
   }
 }
 
+void check_anchor(const HeapCore& core, const log::AnchorFile::Reading& reading, VerifyReport& report) {
+  if (reading.spare_damage.empty()) return;
+  report.problems.push_back(
+      format_text("one of the two copies in {}/{} is damaged. The other is whole, and opening the heap for "
+                  "writing mends it",
+                  core.path(), log::AnchorFile::name));
+}
+
+void require_empty(const HeapCore& core, std::uint64_t chunk, Bytes content) {
+  if (!is_all_zero(content))
+    fail_damaged(core.path(), format_text("chunk {} is free, but is not empty", chunk));
+}
+
+/// Memory that is changed in place has no checksums.
+bool check_in_place(HeapCore& core, VerifyReport& report, Progress progress) {
+  check_anchor(core, core.undo_files()->reading(), report);
+  report.checked_bytes = core.allocator().heap_bytes();
+  const Superblock& superblock = core.region().superblock();
+  for (std::uint64_t chunk = 1; chunk < superblock.chunk_count(); ++chunk) {
+    if (superblock.entry(chunk).role == ChunkRole::free) {
+      check(report, [&] { require_empty(core, chunk, core.region().chunks(chunk)); });
+    }
+    progress(chunk + 1, superblock.chunk_count());
+  }
+  return true;
+}
+
 bool check_checksums(HeapCore& core, VerifyReport& report, Progress progress) {
+  if (core.undo_files() != nullptr) return check_in_place(core, report, progress);
   const std::shared_ptr<const checkpoint::Snapshot> snapshot = core.take_snapshot();
   const Superblock& superblock = core.region().superblock();
   report.epoch = snapshot->log.epoch();
   report.checked_bytes = snapshot->log.span().amount.bytes + core.allocator().heap_bytes();
-  if (!snapshot->anchor.spare_damage.empty()) {
-    report.problems.push_back(
-        format_text("one of the two copies in {}/{} is damaged. The other is whole, and opening the heap for "
-                    "writing mends it",
-                    core.path(), log::AnchorFile::name));
-  }
+  check_anchor(core, snapshot->anchor, report);
   const Mapping scratch(chunk_bytes);
   const std::uint64_t chunk_count = std::max(snapshot->chunk_count(), superblock.chunk_count());
   bool is_readable = true;
@@ -46,9 +71,7 @@ bool check_checksums(HeapCore& core, VerifyReport& report, Progress progress) {
       if (entry.holds_blocks()) return core.loader().require(chunk * chunk_bytes);
       release_pages(scratch.bytes());
       const checkpoint::ChunkContent content = snapshot->read_chunk(chunk, scratch.bytes());
-      if (entry.role == ChunkRole::free && !is_all_zero(content.memory.first(content.used_bytes))) {
-        fail_damaged(core.path(), format_text("chunk {} is free, but is not empty", chunk));
-      }
+      if (entry.role == ChunkRole::free) require_empty(core, chunk, content.memory.first(content.used_bytes));
     });
     progress(chunk + 1, chunk_count);
   }

@@ -95,23 +95,34 @@ void WatchedMemory::take_as_unchanged() {
 
 void WatchedMemory::compare(Extents& changes) {
   const RacyReads racy_reads;
-  for_each_collected_block(
-      [&](const std::byte* live, std::byte* copy) { compare_block(live, copy, changes); });
+  for_each_collected_block([&](const std::byte* live, std::byte* copy) {
+    compare_block(live, copy, changes, [](std::uint64_t /*offset*/, Bytes /*old*/) {});
+  });
 }
 
-void WatchedMemory::compare_block(const std::byte* live, std::byte* copy, Extents& changes) const {
+void WatchedMemory::compare(Extents& changes, OnOld on_old) {
+  const RacyReads racy_reads;
+  for_each_collected_block(
+      [&](const std::byte* live, std::byte* copy) { compare_block(live, copy, changes, on_old); });
+}
+
+template <class Tell>
+void WatchedMemory::compare_block(const std::byte* live, std::byte* copy, Extents& changes,
+                                  Tell tell_old) const {
   const auto offset = static_cast<std::uint64_t>(live - base_);
   // The C library's comparison uses the widest vectors that the processor has.
   if (std::memcmp(live, copy, block_bytes) == 0) return;
   for (std::size_t line = 0; line < block_bytes; line += line_bytes) {
     if (!lines_differ(live + line, copy + line)) continue;
     if (unit_bytes_ == line_bytes) {
+      tell_old(offset + line, Bytes(copy + line, line_bytes));
       std::memcpy(copy + line, live + line, line_bytes);
       append_range(changes, offset + line, offset + line + line_bytes);
       continue;
     }
     for (std::size_t at = line; at < line + line_bytes; at += unit_bytes_) {
       if (std::memcmp(live + at, copy + at, unit_bytes_) == 0) continue;
+      tell_old(offset + at, Bytes(copy + at, unit_bytes_));
       std::memcpy(copy + at, live + at, unit_bytes_);
       append_range(changes, offset + at, offset + at + unit_bytes_);
     }

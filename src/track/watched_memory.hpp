@@ -1,5 +1,7 @@
 #pragma once
 
+#include <perdure/detail/function_ref.hpp>
+
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -43,6 +45,9 @@ class WatchedMemory {
 
   /// Copies what differs on those pages to the shadow, and appends it to `changes`.
   void compare(Extents& changes);
+  /// Also tells `on_old` what the shadow held there.
+  using OnOld = detail::FunctionRef<void(std::uint64_t offset, Bytes old)>;
+  void compare(Extents& changes, OnOld on_old);
 
   /// The shadow's copy of a change.
   [[nodiscard]] const std::byte* shadow_of(std::uint64_t offset) const;
@@ -50,7 +55,8 @@ class WatchedMemory {
  private:
   template <class Visit>
   void for_each_collected_block(Visit visit);
-  void compare_block(const std::byte* live, std::byte* copy, Extents& changes) const;
+  template <class Tell>
+  void compare_block(const std::byte* live, std::byte* copy, Extents& changes, Tell tell_old) const;
 
   const std::byte* base_;
   std::uint64_t zone_bytes_;

@@ -114,7 +114,7 @@ bool Editor::repack() {
 
 void Editor::write(char* place, std::string_view bytes) const {
   if (bytes.empty()) return;
-  table_.thread().dirty.add(table_.core().region().offset_of(place), bytes.size());
+  table_.thread().declare(table_.core().region().offset_of(place), bytes.size());
   std::memmove(place, bytes.data(), bytes.size());
 }
 

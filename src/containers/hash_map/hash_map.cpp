@@ -20,18 +20,21 @@ namespace {
 /// Finds the heap before it reads the map, whose memory a forked child does not have.
 [[gnu::always_inline]] inline Table table_of(const ptr<Header>& header) {
   detail::HeapCore& core = detail::heap_of(&header, "the hash map");
+  detail::ThreadState& thread = core.threads().mine();
+  core.isolate(thread, core.region().offset_of(&header));
   auto& loaded =
       core.at<Header>(static_cast<Offset>(reinterpret_cast<std::byte*>(header.get()) - core.base()));
   if (loaded.link.version != Header::layout_version) [[unlikely]] {
     require_known_layout(loaded);
   }
-  return {core, loaded, core.threads().mine()};
+  return {core, loaded, thread};
 }
 
 /// Returns false, without calling `change`, if it split the key's segment instead.
 template <class Change>
 bool try_edit(const Table& table, Hash hash, std::string_view key, Change& change) {
   const LockedSegment segment(table, hash);
+  table.guard_rollback(*segment);
   const Slot slot = table.find(*segment, hash, key);
   // A split reads every key, which on a heap that is still loading would wait for most of it.
   if (!slot && segment->key_count >= (table.core().loader().is_running() ? max_keys : split_at_keys) &&
@@ -200,6 +203,7 @@ std::uint64_t HashMap::update_some(std::uint64_t cursor, detail::FunctionRef<voi
   const detail::WriteScope scope(table.core());
   table.core().reclaimer().collect(scope.thread);
   const LockedSegment segment(table, cursor);
+  table.guard_rollback(*segment);
   const std::uint32_t keys_before = segment->key_count;
   const std::uint64_t next =
       hash_map::sweep(table, *segment, cursor, [&](hash_map::Slot slot, const hash_map::Record& record) {

@@ -100,6 +100,7 @@ bool split(const Table& table, Segment& lower) {
 
   // Nothing below throws.
   block.keep();
+  table.guard_rollback_of_new(upper);
   table.declare(lower);
   lower.range = lower.range.lower_half();
   lower.key_count = kept.key_count;
@@ -125,6 +126,7 @@ bool merge(const Table& table, Segment& segment) {
   load_entries(table);
 
   const bool was_deepest = segment.range.depth == table.directory().depth();
+  table.guard_rollback(buddy);
   table.declare(segment);
   segment.range = segment.range.parent();
   for (const Slot slot : buddy.slots) {

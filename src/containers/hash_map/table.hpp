@@ -89,6 +89,22 @@ class Table {
     core_.declare(thread_, object);
   }
 
+  /// Before a segment's first change: a rollback takes its lock.
+  void guard_rollback(Segment& segment) const {
+    if (!thread_.can_abort) return;
+    thread_.guard_rollback({&segment, lock_segment,
+                            [](void* object) noexcept { static_cast<Segment*>(object)->lock.unlock(); }});
+  }
+
+  /// For a new segment: after a rollback it owns no key, so that readers who waited for it start again.
+  void guard_rollback_of_new(Segment& segment) const {
+    if (!thread_.can_abort) return;
+    thread_.guard_rollback({&segment, lock_segment, [](void* object) noexcept {
+                              static_cast<Segment*>(object)->is_merged = 1;
+                              static_cast<Segment*>(object)->lock.unlock();
+                            }});
+  }
+
   /// `amount` may be a negated number.
   void add_to(detail::ShardedCounter<8>& counter, std::uint64_t amount) const {
     std::atomic<std::uint64_t>& shard = counter.shard_for(thread_.index);
@@ -97,6 +113,8 @@ class Table {
   }
 
  private:
+  static void lock_segment(void* segment) noexcept { static_cast<Segment*>(segment)->lock.lock(); }
+
   detail::HeapCore& core_;
   Header& header_;
   detail::ThreadState& thread_;

@@ -58,6 +58,17 @@ class Editor : public Tree {
     set(node.order_bits, order.inserted(rank).bits());
   }
 
+  /// Before a node's first change. A rollback is a change too, so it moves the version on, and never back.
+  void guard_rollback(Latch& latch) const {
+    if (!thread_.can_abort) return;
+    constexpr auto advance = [](void* object) noexcept {
+      Shared<std::uint32_t>& version = static_cast<Latch*>(object)->version;
+      version.set(version.get() + 1);
+    };
+    thread_.declare_unrestored(core().region().offset_of(&latch), sizeof latch);
+    thread_.guard_rollback({&latch, advance, advance});
+  }
+
   void retire(Offset block) const { core().reclaimer().retire(thread_, block); }
 
   void count_keys(std::int64_t added) const {
@@ -74,6 +85,7 @@ class Editor : public Tree {
 class NodeLock {
  public:
   NodeLock(const Editor& editor, Latch& latch) : editor_(editor), latch_(&latch) {
+    editor.guard_rollback(latch);
     const std::uint32_t token = editor.core().lock_token();
     std::uint32_t before = latch.lock.exchange(token, std::memory_order_acquire);
     for (Backoff backoff; before == token; before = latch.lock.exchange(token, std::memory_order_acquire))

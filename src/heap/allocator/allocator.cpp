@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "heap/transactions/journal.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -23,12 +24,24 @@ std::uint32_t index_in(const Slab& slab, Offset block) {
   return static_cast<std::uint32_t>(block - slab.offset) / slab.block_size_bytes;
 }
 
+BlockRef take_block(Slab* slab, Space space) {
+  const std::optional<std::uint32_t> index = slab == nullptr ? std::nullopt : slab->take();
+  if (!index) return {};
+  return {slab->offset + std::uint64_t{*index} * slab->block_size_bytes, slab->block_size_bytes, slab, *index,
+          space};
+}
+
+bool is_allocated(const ThreadState& thread, Offset block, bool is_stored_as_allocated) {
+  return thread.journal == nullptr ? is_stored_as_allocated
+                                   : thread.journal->is_allocated(block, is_stored_as_allocated);
+}
+
 }  // namespace
 
 Allocator::Allocator(std::string heap_path, Region& region, Loader& loader, ChunkEvents& events)
     : heap_path_(std::move(heap_path)),
       region_(region),
-      table_(region, loader, events),
+      table_(region, loader, events, mutex_),
       pool_(heap_path_, region, loader, table_) {}
 
 Offset Allocator::allocate(ThreadState& thread, Space space, std::uint64_t size_bytes,
@@ -36,64 +49,105 @@ Offset Allocator::allocate(ThreadState& thread, Space space, std::uint64_t size_
   if (size_bytes > region_.max_size_bytes()) return 0;
   size_bytes = std::max<std::uint64_t>(size_bytes, 1);
   const std::uint64_t aligned_bytes = align_up(size_bytes, alignment);
-  Offset block = 0;
+  BlockRef block;
   if (aligned_bytes <= largest_class_bytes && alignment <= slab_page_bytes) {
-    if (Slab* const slab = cached_slab(thread, space, aligned_bytes)) block = take_block(thread, *slab);
+    block = take_block(cached_slab(thread, space, aligned_bytes), space);
   }
-  if (block == 0) block = allocate_slowly(thread, space, aligned_bytes, alignment);
-  if (block != 0 && space != Space::watched) thread.dirty.add(block, size_bytes);
-  return block;
+  if (block.offset == 0) block = reserve_slowly(thread, space, aligned_bytes, alignment);
+  if (block.offset == 0) return 0;
+  if (thread.journal != nullptr) {
+    thread.journal->add_block(block, size_bytes);
+  } else {
+    store_in_section(thread, block, true);
+    if (space != Space::watched) thread.dirty.add(block.offset, size_bytes);
+  }
+  return block.offset;
 }
 
-Offset Allocator::take_block(ThreadState& thread, Slab& slab) noexcept {
-  const std::optional<std::uint32_t> index = slab.take();
-  if (!index) return 0;
-  const auto [word, bit] = place_of(*index);
-  std::atomic<std::uint64_t>& stored = (*slab.allocated)[word];
-  thread.dirty.add(region_.offset_of(&stored), sizeof stored);
-  stored.fetch_or(bit, std::memory_order_relaxed);
-  count_allocated(thread, slab.block_size_bytes);
-  return slab.offset + std::uint64_t{*index} * slab.block_size_bytes;
+inline Offset Allocator::store_state(ThreadState& thread, const BlockRef& block, bool is_allocated) noexcept {
+  if (block.slab == nullptr) [[unlikely]] {
+    store_huge_state(thread, block, is_allocated);
+    return 0;
+  }
+  const auto [word, bit] = place_of(block.index);
+  std::atomic<std::uint64_t>& stored = (*block.slab->allocated)[word];
+  if (is_allocated) {
+    stored.fetch_or(bit, std::memory_order_relaxed);
+  } else {
+    stored.fetch_and(~bit, std::memory_order_relaxed);
+  }
+  return region_.offset_of(&stored);
 }
 
-void Allocator::count_allocated(ThreadState& thread, std::uint64_t added_bytes) noexcept {
-  std::atomic<std::uint64_t>& counter = region_.superblock().allocated_bytes.shard_for(thread.index);
-  thread.dirty.add(region_.offset_of(&counter), sizeof counter);
-  counter.fetch_add(added_bytes, std::memory_order_relaxed);
-}
-
-Offset Allocator::allocate_slowly(ThreadState& thread, Space space, std::uint64_t size_bytes,
-                                  std::uint64_t alignment) {
+void Allocator::store_huge_state(ThreadState& thread, const BlockRef& block, bool is_allocated) noexcept {
   const std::lock_guard lock(mutex_);
-  if (const Offset block = allocate_locked(thread, space, size_bytes, alignment)) return block;
-  gather_free_memory(thread);
-  if (const Offset block = allocate_locked(thread, space, size_bytes, alignment)) return block;
-  if (size_bytes > largest_class_bytes || is_huge(size_bytes, alignment)) return 0;
-  // The last room may be in the cache of a thread that is idle or gone. The mutex keeps it cached.
-  Slab* const slab = pool_.find_cached_with_room(space, class_bytes(class_of(size_bytes)));
-  return slab == nullptr ? 0 : take_block(thread, *slab);
+  const std::uint64_t first = chunk_of(block.offset);
+  const std::uint64_t count = block.size_bytes / chunk_bytes;
+  if (!is_allocated) return table_.set(thread, first, count, {ChunkRole::retired});
+  table_.set(thread, first, 1, {ChunkRole::huge_head, block.space});
+  if (count > 1) table_.set(thread, first + 1, count - 1, {ChunkRole::huge_tail, block.space});
 }
 
-Offset Allocator::allocate_locked(ThreadState& thread, Space space, std::uint64_t size_bytes,
-                                  std::uint64_t alignment) {
+inline Offset Allocator::count_allocated(const ThreadState& thread, std::uint64_t added_bytes) noexcept {
+  region_.superblock()
+      .allocated_bytes.shard_for(thread.index)
+      .fetch_add(added_bytes, std::memory_order_relaxed);
+  return counter_word(thread);
+}
+
+inline void Allocator::store_in_section(ThreadState& thread, const BlockRef& block,
+                                        bool is_allocated) noexcept {
+  if (const Offset word = store_state(thread, block, is_allocated)) thread.dirty.add(word, word_bytes);
+  thread.dirty.add(count_allocated(thread, is_allocated ? block.size_bytes : -block.size_bytes), word_bytes);
+}
+
+std::uint64_t Allocator::commit(ThreadState& thread, std::span<const BlockRef> allocated,
+                                std::span<const BlockRef> freed,
+                                FunctionRef<void(Offset)> on_change) noexcept {
+  std::uint64_t added_bytes = 0;
+  for (const BlockRef& block : allocated) {
+    if (const Offset word = store_state(thread, block, true)) on_change(word);
+    added_bytes += block.size_bytes;
+  }
+  for (const BlockRef& block : freed) {
+    if (const Offset word = store_state(thread, block, false)) on_change(word);
+    added_bytes -= block.size_bytes;
+  }
+  if (added_bytes != 0) on_change(count_allocated(thread, added_bytes));
+  return added_bytes;
+}
+
+BlockRef Allocator::reserve_slowly(ThreadState& thread, Space space, std::uint64_t size_bytes,
+                                   std::uint64_t alignment) {
+  const std::lock_guard lock(mutex_);
+  if (const BlockRef block = reserve_locked(thread, space, size_bytes, alignment); block.offset != 0)
+    return block;
+  gather_free_memory(thread);
+  const BlockRef block = reserve_locked(thread, space, size_bytes, alignment);
+  if (block.offset != 0 || size_bytes > largest_class_bytes || is_huge(size_bytes, alignment)) return block;
+  // The last room may be in the cache of a thread that is idle or gone. The mutex keeps it cached.
+  return take_block(pool_.find_cached_with_room(space, class_bytes(class_of(size_bytes))), space);
+}
+
+BlockRef Allocator::reserve_locked(ThreadState& thread, Space space, std::uint64_t size_bytes,
+                                   std::uint64_t alignment) {
   if (is_huge(size_bytes, alignment)) {
     const std::uint64_t count = divide_up(size_bytes, chunk_bytes);
-    const std::optional<std::uint64_t> first = table_.claim(thread, count, ChunkRole::huge_head, space);
-    if (!first) return 0;
-    count_allocated(thread, count * chunk_bytes);
-    return *first * chunk_bytes;
+    const std::optional<std::uint64_t> first = table_.claim(thread, count, {ChunkRole::retired, space});
+    if (!first) return {};
+    huge_chunks_[*first] = count;
+    return {.offset = *first * chunk_bytes, .size_bytes = count * chunk_bytes, .space = space};
   }
   if (size_bytes > largest_class_bytes) {
     Slab* const run = pool_.acquire(thread, space, align_up(size_bytes, slab_page_bytes));
-    if (run == nullptr) return 0;
-    const Offset block = take_block(thread, *run);
-    pool_.release(thread, *run);
+    const BlockRef block = take_block(run, space);
+    if (run != nullptr) pool_.release(thread, *run);
     return block;
   }
   Slab*& cached = cached_slab(thread, space, size_bytes);
   if (cached != nullptr) pool_.release(thread, *std::exchange(cached, nullptr));
   cached = pool_.acquire(thread, space, class_bytes(class_of(size_bytes)));
-  return cached == nullptr ? 0 : take_block(thread, *cached);
+  return take_block(cached, space);
 }
 
 void Allocator::release_cache(ThreadState& thread, SlabCache& cache) noexcept {
@@ -158,9 +212,10 @@ void Allocator::try_deallocate(ThreadState& thread, Offset block) noexcept {
   }
 }
 
-std::uint64_t Allocator::retire(ThreadState& thread, Offset block) {
+BlockRef Allocator::find(ThreadState& thread, Offset block) {
   if (block >= region_.superblock().chunk_count() * chunk_bytes) refuse_free(block);
-  if (region_.superblock().entry(chunk_of(block)).role != ChunkRole::paged) return retire_huge(thread, block);
+  const ChunkEntry entry = region_.superblock().entry(chunk_of(block));
+  if (entry.role != ChunkRole::paged) return find_huge(thread, block);
   Slab* const slab = adopted_slab_of(thread, block);
   if (slab == nullptr || slab->state.load(std::memory_order_relaxed) == Slab::State::unused)
     refuse_free(block);
@@ -169,30 +224,39 @@ std::uint64_t Allocator::retire(ThreadState& thread, Offset block) {
     refuse_free(block);
   }
   const auto [word, bit] = place_of(index);
-  std::atomic<std::uint64_t>& stored = (*slab->allocated)[word];
-  thread.dirty.add(region_.offset_of(&stored), sizeof stored);
-  if ((stored.fetch_and(~bit, std::memory_order_relaxed) & bit) == 0) refuse_free(block);
-  count_allocated(thread, -std::uint64_t{slab->block_size_bytes});
-  return slab->block_size_bytes;
+  if (!is_allocated(thread, block, ((*slab->allocated)[word].load(std::memory_order_relaxed) & bit) != 0)) {
+    refuse_free(block);
+  }
+  return {block, slab->block_size_bytes, slab, index, entry.space};
 }
 
-std::uint64_t Allocator::retire_huge(ThreadState& thread, Offset block) {
-  const std::lock_guard lock(mutex_);
+BlockRef Allocator::find_huge(ThreadState& thread, Offset block) {
   const std::uint64_t first = chunk_of(block);
-  if (block % chunk_bytes != 0 || region_.superblock().entry(first).role != ChunkRole::huge_head)
+  const ChunkEntry entry = region_.superblock().entry(first);
+  if (block % chunk_bytes != 0 || !is_allocated(thread, block, entry.role == ChunkRole::huge_head))
     refuse_free(block);
-  const std::uint64_t count = huge_block_chunks(region_.superblock(), first);
-  retired_huge_chunks_.emplace(first, count);
-  table_.set(thread, first, count, {ChunkRole::retired});
-  count_allocated(thread, -(count * chunk_bytes));
-  return count * chunk_bytes;
+  const std::lock_guard lock(mutex_);
+  if (entry.role == ChunkRole::huge_head)
+    huge_chunks_[first] = huge_block_chunks(region_.superblock(), first);
+  return {.offset = block, .size_bytes = huge_chunks_.at(first) * chunk_bytes, .space = entry.space};
+}
+
+std::uint64_t Allocator::free_stored(ThreadState& thread, Offset block, bool may_have_readers) {
+  BlockRef found = find(thread, block);
+  if (thread.journal == nullptr) {
+    store_in_section(thread, found, false);
+    return found.size_bytes;
+  }
+  found.may_have_readers = may_have_readers;
+  thread.journal->free_block(found);
+  return 0;
 }
 
 void Allocator::reuse(ThreadState& thread, Offset block) noexcept {
   Slab* const slab = slab_of(block);
   if (slab == nullptr) {
     const std::lock_guard lock(mutex_);
-    const auto huge = retired_huge_chunks_.extract(chunk_of(block));
+    const auto huge = huge_chunks_.extract(chunk_of(block));
     table_.discard(thread, huge.key(), huge.mapped());
     return;
   }

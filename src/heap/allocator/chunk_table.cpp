@@ -4,8 +4,8 @@
 
 namespace perdure::detail {
 
-ChunkTable::ChunkTable(Region& region, Loader& loader, ChunkEvents& events)
-    : region_(region), superblock_(region.superblock()), loader_(loader), events_(events) {
+ChunkTable::ChunkTable(Region& region, Loader& loader, ChunkEvents& events, const StructureMutex& mutex)
+    : region_(region), superblock_(region.superblock()), loader_(loader), events_(events), mutex_(mutex) {
   for (std::uint64_t chunk = 1; chunk < superblock_.chunk_count(); ++chunk) {
     const ChunkEntry entry = superblock_.entry(chunk);
     if (entry.role == ChunkRole::retired) retired_before_restart_.push_back(chunk);
@@ -30,34 +30,41 @@ std::uint64_t ChunkTable::find_free_run(std::uint64_t count) {
   return first;
 }
 
-std::optional<std::uint64_t> ChunkTable::claim(ThreadState& thread, std::uint64_t count, ChunkRole role,
-                                               Space space) {
+std::optional<std::uint64_t> ChunkTable::claim(ThreadState& thread, std::uint64_t count, ChunkEntry entry) {
   discard_chunks_retired_before_restart(thread);
   const std::uint64_t first = find_free_run(count);
   if (!region_.grow(first + count)) return std::nullopt;
   if (first + count > superblock_.chunk_count()) {
-    thread.dirty.add(region_.offset_of(&superblock_.last_chunk), sizeof superblock_.last_chunk);
+    declare(thread, &superblock_.last_chunk, sizeof superblock_.last_chunk);
     superblock_.last_chunk.store(first + count - 1, std::memory_order_release);
   }
   events_.post(
       first, count,
-      space == Space::watched ? ChunkEvent::Kind::claimed_watched : ChunkEvent::Kind::claimed_marked);
-  set(thread, first, 1, {role, space});
-  if (count > 1) set(thread, first + 1, count - 1, {ChunkRole::huge_tail, space});
+      entry.space == Space::watched ? ChunkEvent::Kind::claimed_watched : ChunkEvent::Kind::claimed_marked);
+  set(thread, first, count, entry);
   return first;
 }
 
 void ChunkTable::discard(ThreadState& thread, std::uint64_t first, std::uint64_t count) noexcept {
   for (std::uint64_t chunk = first; chunk < first + count; ++chunk) loader_.abandon(chunk);
-  release_pages(region_.chunks(first, count));
+  if (mutex_.log != nullptr) {
+    mutex_.log->clear_chunks(first, count);
+  } else {
+    release_pages(region_.chunks(first, count));
+  }
   events_.post(first, count, ChunkEvent::Kind::discarded);
   set(thread, first, count, {});
   first_maybe_free_ = std::min(first_maybe_free_, first);
 }
 
+void ChunkTable::declare(ThreadState& thread, const void* start, std::uint64_t size_bytes) const noexcept {
+  if (mutex_.log != nullptr) return mutex_.log->will_change(region_.offset_of(start), size_bytes);
+  thread.dirty.add(region_.offset_of(start), size_bytes);
+}
+
 void ChunkTable::set(ThreadState& thread, std::uint64_t first, std::uint64_t count,
                      ChunkEntry entry) noexcept {
-  thread.dirty.add(region_.offset_of(&superblock_.chunks[first]), count);
+  declare(thread, &superblock_.chunks[first], count);
   for (std::uint64_t chunk = first; chunk < first + count; ++chunk) {
     if (superblock_.entry(chunk).holds_blocks()) --used_chunks_;
     if (entry.holds_blocks()) ++used_chunks_;

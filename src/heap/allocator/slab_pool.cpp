@@ -135,7 +135,7 @@ void SlabPool::adopt(ThreadState& thread, std::uint64_t chunk) {
 }
 
 bool SlabPool::add_chunk(ThreadState& thread, Space space) {
-  const std::optional<std::uint64_t> chunk = table_.claim(thread, 1, ChunkRole::paged, space);
+  const std::optional<std::uint64_t> chunk = table_.claim(thread, 1, {ChunkRole::paged, space});
   if (!chunk) return false;
   PagedChunk& state = state_for(*chunk);
   set_free_pages(thread, state, all_pages_free);
@@ -205,7 +205,7 @@ void SlabPool::dissolve(ThreadState& thread, PagedChunk& chunk, Slab& slab) noex
 void SlabPool::set_pages(ThreadState& thread, PagedChunk& chunk, std::uint32_t first, std::uint32_t count,
                          PageEntry entry) {
   const auto pages = std::span(chunk_header(region_.base(), chunk.index).pages).subspan(first, count);
-  thread.dirty.add(region_.offset_of(pages.data()), pages.size_bytes());
+  table_.declare(thread, pages.data(), pages.size_bytes());
   std::ranges::fill(pages, entry);
 }
 
@@ -249,7 +249,7 @@ void SlabPool::zero_free_pages(ThreadState& thread) {
       const Offset page = chunk->index * chunk_bytes + std::countr_zero(pages) * slab_page_bytes;
       const MutableBytes memory(region_.base() + page, slab_page_bytes);
       if (is_all_zero(memory)) continue;
-      thread.dirty.add(page, slab_page_bytes);
+      thread.declare_new(page, slab_page_bytes);
       std::ranges::fill(memory, std::byte{0});
     }
   }

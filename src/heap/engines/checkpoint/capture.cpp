@@ -39,6 +39,9 @@ Capture::Capture(const Region& region, const ThreadStates& threads, ChunkEvents&
 void Capture::apply_events() {
   using enum ChunkEvent::Kind;
   for (const ChunkEvent& event : events_.take()) {
+    // Each event starts the chunk's shadow afresh, or ends it.
+    std::erase_if(watched_changes_,
+                  [&](track::Extent change) { return chunk_of(change.offset()) == event.chunk; });
     // A new shadow is zeros, so the stored chunk must be too. A free one is, unless the last round copied
     // its new owner's bytes under declarations from before it was freed.
     if (event.kind == discarded || event.kind == promoted || (event.kind == claimed_watched && has_raced_)) {
@@ -71,6 +74,17 @@ std::uint64_t Capture::take() {
   if (!compares_everything()) lines += watched_.collect() / block_bytes * lines_per_compared_block;
   // The auditor must see each round at rest.
   return auditor_ ? 0 : lines;
+}
+
+void Capture::update_shadow(track::WatchedMemory::OnOld on_old) {
+  constexpr std::size_t slack = 1024;
+  apply_events();
+  watched_.collect();
+  watched_.compare(watched_changes_, on_old);
+  // Transactions that all abort may go on for long without a round.
+  if (watched_changes_.size() < 2 * merged_changes_ + slack) return;
+  track::sort_and_merge(watched_changes_, scratch_);
+  merged_changes_ = watched_changes_.size();
 }
 
 void Capture::gather_declared() {
@@ -128,6 +142,7 @@ void Capture::encode_watched(DeltaEncoder::Flush flush) {
   for (const track::Extent extent : watched_changes_)
     encoder_.add(extent, watched_.shadow_of(extent.offset()), flush);
   track::recycle(watched_changes_);
+  merged_changes_ = 0;
 }
 
 }  // namespace perdure::detail::checkpoint

@@ -12,8 +12,8 @@
 #include <memory>
 #include <vector>
 
+#include "heap/auditor.hpp"
 #include "heap/chunk_events.hpp"
-#include "heap/engines/checkpoint/auditor.hpp"
 #include "heap/engines/checkpoint/delta.hpp"
 #include "heap/region.hpp"
 #include "heap/thread_state.hpp"
@@ -38,6 +38,10 @@ class Capture {
   /// Encodes the changes to watched memory, which `copy` put in the shadow.
   void encode_watched(DeltaEncoder::Flush flush);
 
+  /// Between rounds, with the gate closed: brings the shadow up to date, and tells `on_old` what it held.
+  /// The next round encodes those changes.
+  void update_shadow(track::WatchedMemory::OnOld on_old);
+
   [[nodiscard]] DeltaEncoder& encoder() { return encoder_; }
   /// Null unless `verify_writes`.
   [[nodiscard]] Auditor* auditor() const { return auditor_.get(); }
@@ -57,6 +61,7 @@ class Capture {
   std::unique_ptr<Auditor> auditor_;
   DeltaEncoder encoder_;
 
+  std::size_t merged_changes_ = 0;
   bool has_raced_ = false;  ///< The last round copied while writers ran.
   std::vector<std::uint64_t> zeroed_chunks_;
   std::vector<track::Extents*> taken_lists_;

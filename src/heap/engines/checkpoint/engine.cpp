@@ -12,12 +12,14 @@ namespace {
 /// A round of at most this many lines is copied during its pause, which takes about 0.1 ms.
 constexpr std::uint64_t last_round_lines = 4096;
 constexpr int max_rounds = 5;
-/// A longer log is folded at close, so that the next open has little to scan.
-constexpr log::Amount longest_closed_log = {4 * mib, 2048};
 
 Clock::duration allowed_delay(const Options& options) {
   constexpr std::chrono::milliseconds least_delay{250};
   return std::max<Clock::duration>(least_delay, 4 * options.epoch.value_or(std::chrono::microseconds{}));
+}
+
+void mark_dirty(ThreadState& thread, const Changes& changes) {
+  changes.declared.for_each([&](Offset start, Offset end) { thread.dirty.add(start, end - start); });
 }
 
 /// Opens a closed gate at the end of a scope, if that has not been done.
@@ -52,22 +54,16 @@ class Throttle {
 
 Engine::Engine(const HeapParts& heap, const Snapshot& snapshot, const Options& options,
                track::TrackerChoice tracker)
-    : heap_(heap),
+    : detail::Engine(heap.directory.medium().path()),
+      heap_(heap),
       options_(options),
       tracker_kind_(tracker.tracker->kind()),
       tracker_note_(std::move(tracker.note)),
       allowed_delay_(allowed_delay(options)),
-      log_(heap.directory.medium(), snapshot.log.view(), snapshot.log.span(), !snapshot.anchor.copies_agree),
-      capture_(heap.region, heap.threads, heap.events, options, std::move(tracker.tracker)),
-      folder_(heap.directory, log_, snapshot.image,
-              [this](const auto& failure) { record_failure(failure); }) {
-  AnchorFields fields = snapshot.fields();
-  fields.address = heap.region.address();
-  fields.max_size_bytes = heap.region.max_size_bytes();
-  if (fields.stored() != snapshot.fields().stored()) {
-    log_.update_owner_fields([&](log::OwnerFields& stored) { stored = fields.stored(); });
-  }
-  heap.directory.publish_epoch(log_.durable_batch());
+      archive_(heap, snapshot, options, *this),
+      log_(archive_.log()),
+      folder_(archive_.folder()),
+      capture_(heap.region, heap.threads, heap.events, options, std::move(tracker.tracker)) {
   if (options.epoch) epoch_thread_ = start_background_thread("perdure-epoch", [this] { close_epochs(); });
 }
 
@@ -97,14 +93,20 @@ bool Engine::checkpoint(Gate::Patience patience) {
   return is_durable;
 }
 
-void Engine::record_if_failing(FunctionRef<void()> step) {
-  try {
-    step();
-  } catch (...) {
-    record_failure(std::current_exception());
-    throw_if_failed();
-  }
+void Engine::find_watched_changes(SaveOld save) {
+  const std::lock_guard lock(capture_mutex_);
+  capture_.update_shadow(save);
 }
+
+Engine::Ticket Engine::commit(ThreadState& thread, Changes& changes) {
+  heap_.allocator.commit(thread, changes.allocated, changes.freed,
+                         [&](Offset word) { thread.dirty.add(word, word_bytes); });
+  mark_dirty(thread, changes);
+  return 0;
+}
+
+// What was restored is logged like any change, since version words have moved on.
+void Engine::roll_back(ThreadState& thread, Changes& changes) { mark_dirty(thread, changes); }
 
 bool Engine::capture_and_commit(Gate::Patience patience) {
   const auto append = [&](log::RecordBuffer& buffer, std::size_t size_bytes) {
@@ -116,13 +118,14 @@ bool Engine::capture_and_commit(Gate::Patience patience) {
   Gate& gate = heap_.gate;
   DeltaEncoder& encoder = capture_.encoder();
   const Clock::time_point start = Clock::now();
-  const FoldPolicy policy(options_.fold_at_bytes, heap_.allocator.heap_bytes());
+  const FoldPolicy policy = archive_.policy();
   log_.set_segment_limit(policy.segment_bytes);
   wait_for_log_room(policy);
 
   std::uint64_t previous_lines = UINT64_MAX;
   for (int round = 1; gate.close(patience); ++round) {
     Pause pause(gate);
+    std::unique_lock capturing(capture_mutex_);
     throw_if_failed();  // A section that has just ended may have lost a declaration.
     const Clock::time_point cut = Clock::now();
     const std::uint64_t activity = gate.activity();
@@ -134,6 +137,7 @@ bool Engine::capture_and_commit(Gate::Patience patience) {
     capture_.copy(is_last_round, append);
     pause.end();
     capture_.encode_watched(append);
+    capturing.unlock();
     if (!is_last_round) {
       // An empty buffer takes the last round without a write during the pause.
       if (!encoder.is_empty()) encoder.finish(append);
@@ -142,7 +146,7 @@ bool Engine::capture_and_commit(Gate::Patience patience) {
     const bool has_changes = !encoder.is_empty() || log_.has_open_batch();
     if (has_changes) {
       encoder.finish(commit);
-      heap_.directory.publish_epoch(log_.durable_batch());
+      archive_.publish();
       if (policy.is_due(log_.durable_amount())) folder_.request();
     }
     note_checkpoint(start, cut, activity, has_changes);
@@ -174,7 +178,7 @@ void Engine::close_epochs() {
   constexpr int idle_time_per_pause = 50;
   const Clock::duration epoch = options_.epoch.value_or(std::chrono::microseconds{});
   std::unique_lock lock(mutex_);
-  while (!is_stopping_ && !failure_) {
+  while (!is_stopping_ && !has_failed()) {
     const Clock::time_point now = Clock::now();
     // However long the pauses are, writers get as long again.
     const bool is_idle = heap_.gate.activity() == activity_at_last_cut_;
@@ -219,63 +223,20 @@ void Engine::close() {
   stop_epochs();
   folder_.stop();
   checkpoint(Gate::Patience::until_drained);
-  log_.seal();
-  const log::Amount unfolded = log_.durable_amount();
-  if (unfolded.bytes > longest_closed_log.bytes || unfolded.records > longest_closed_log.records) {
-    try {
-      log_.leave_segment();
-      folder_.fold(Folder::Readers::yield_to);
-    } catch (const Error& error) {
-      // Whoever only reads from a full disk should not be told that closing failed.
-      if (error.code() != ErrorCode::disk_full || checkpoint_count_ != 0) throw;
-    }
-  }
+  archive_.close();
   throw_findings();
 }
 
-void Engine::record_failure(const std::exception_ptr& failure) {
-  const std::lock_guard lock(mutex_);
-  if (!failure_) failure_ = failure;
-  has_failed_.store(true);
-}
-
-void Engine::throw_if_failed() const {
-  if (!has_failed_.load()) return;
-  const std::lock_guard lock(mutex_);
-  try {
-    std::rethrow_exception(failure_);
-  } catch (const Error& error) {
-    fail(error.code(), "{}. The heap takes no more changes until it is opened again", error.what());
-  } catch (const std::exception& error) {
-    fail(ErrorCode::io,
-         "{}: a checkpoint failed: {}. The heap takes no more changes until it is opened again",
-         heap_.directory.medium().path(), error.what());
-  }
-}
-
 void Engine::throw_findings() {
-  if (capture_.auditor() == nullptr) return;
-  if (const std::string report = capture_.auditor()->take_report(); !report.empty()) {
-    fail(ErrorCode::unsafe_write,
-         "{}: verify_writes found changes that are unsafe without it. They are durable this time:{}\nCall "
-         "will_write before changing marked memory, and keep only pointers into the same heap in it",
-         heap_.directory.medium().path(), report);
-  }
+  if (Auditor* const auditor = capture_.auditor()) auditor->throw_findings(heap_.directory.medium().path());
 }
 
 void Engine::add_stats(Stats& stats) const {
   stats.tracker = name_of(tracker_kind_);
   stats.tracker_note = tracker_note_;
-  stats.durable_epoch = log_.durable_batch();
-  stats.log_bytes = log_.durable_amount().bytes;
-  stats.log_written_bytes = log_.written_bytes();
-  stats.image_written_bytes = folder_.written_bytes();
-  stats.folds = folder_.fold_count();
+  archive_.add_stats(stats);
   stats.throttled = heap_.gate.throttled_time();
-  if (const Auditor* const auditor = capture_.auditor()) {
-    stats.undeclared_writes = auditor->totals().undeclared_writes;
-    stats.foreign_pointers = auditor->totals().foreign_pointers;
-  }
+  if (const Auditor* const auditor = capture_.auditor()) auditor->add_stats(stats);
   std::vector<Clock::duration> pauses;
   {
     const std::lock_guard lock(mutex_);

@@ -8,57 +8,38 @@
 //  2. `sync` returns only after a batch whose cut came after the call is durable.
 //  3. After any failure nothing more is logged or acknowledged, since the changes that were being copied
 //     are no longer on any list.
+//  4. A transaction is a section that keeps the gate closed, and then syncs.
 
 #include <perdure/heap.hpp>
 
 #include <array>
-#include <atomic>
 #include <condition_variable>
-#include <exception>
 #include <mutex>
 #include <thread>
 
-#include "heap/allocator/allocator.hpp"
+#include "heap/engine.hpp"
+#include "heap/engines/checkpoint/archive.hpp"
 #include "heap/engines/checkpoint/capture.hpp"
-#include "heap/engines/checkpoint/folder.hpp"
 #include "heap/engines/checkpoint/group_commit.hpp"
-#include "heap/engines/checkpoint/snapshot.hpp"
-#include "heap/gate.hpp"
 
 namespace perdure::detail::checkpoint {
 
-/// The parts of an open heap that its engine works with.
-struct HeapParts {
-  HeapDirectory& directory;
-  const Region& region;
-  const ThreadStates& threads;
-  Gate& gate;
-  ChunkEvents& events;
-  const Allocator& allocator;
-};
-
-/// Any thread that is in no section may call any member.
-class Engine {
+class Engine final : public detail::Engine {
  public:
   /// Continues from `snapshot`, which is in memory as far as `Capture` needs, and makes it durable.
   Engine(const HeapParts& heap, const Snapshot& snapshot, const Options& options,
          track::TrackerChoice tracker);
-  Engine(const Engine&) = delete;
-  Engine& operator=(const Engine&) = delete;
-  /// Without `close` before it, leaves the files as a crash would.
-  ~Engine();
+  ~Engine() override;
 
-  void sync();
-  /// Takes a checkpoint if it can be had without waiting.
-  void try_checkpoint() noexcept;
-  void compact(Progress progress);
-  void close();
-
-  /// Also from inside a section.
-  [[nodiscard]] bool has_failed() const { return has_failed_.load(std::memory_order_relaxed); }
-  void throw_if_failed() const;
-  void record_failure(const std::exception_ptr& failure);
-  void add_stats(Stats& stats) const;
+  void sync() override;
+  void try_checkpoint() noexcept override;
+  void compact(Progress progress) override;
+  void close() override;
+  void await(Ticket /*ticket*/) override { sync(); }
+  void find_watched_changes(SaveOld save) override;
+  Ticket commit(ThreadState& thread, Changes& changes) override;
+  void roll_back(ThreadState& thread, Changes& changes) override;
+  void add_stats(Stats& stats) const override;
 
  private:
   bool checkpoint(Gate::Patience patience);
@@ -68,22 +49,23 @@ class Engine {
                        bool has_written);
   void close_epochs();
   void stop_epochs();
-  void record_if_failing(FunctionRef<void()> step);
   void throw_findings();
 
-  std::atomic<bool> has_failed_ = false;
   HeapParts heap_;
   Options options_;
   Options::Tracker tracker_kind_;
   std::string tracker_note_;
   /// How long a checkpoint may be at the disk before writers wait for it.
   Clock::duration allowed_delay_;
-  log::Writer log_;
+  Archive archive_;
+  log::Writer& log_;
+  Folder& folder_;
+  /// Held for a round. Taken only with the gate closed, so nobody waits for it who holds the gate up.
+  std::mutex capture_mutex_;
   Capture capture_;
   GroupCommit group_;
 
   mutable std::mutex mutex_;
-  std::exception_ptr failure_;
   Clock::time_point last_start_ = Clock::now();
   Clock::time_point last_cut_ = last_start_;
   Clock::duration last_pause_{};
@@ -93,7 +75,6 @@ class Engine {
   bool is_stopping_ = false;
   std::condition_variable stop_requested_;
 
-  Folder folder_;
   std::thread epoch_thread_;
 };
 

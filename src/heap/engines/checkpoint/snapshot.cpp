@@ -16,9 +16,7 @@ log::AnchorFile::Reading read_anchor(HeapDirectory& directory, Access access) {
   const std::string path = file->path();
   log::AnchorFile::Reading reading = log::AnchorFile(std::move(file), directory.uuid(), access).read();
   const AnchorFields fields = AnchorFields::from(reading.anchor.owner_fields);
-  if (fields.address == 0 || fields.address % address_granule_bytes != 0 || fields.address >= address_limit ||
-      fields.max_size_bytes < smallest_max_size_bytes || fields.max_size_bytes > largest_max_size_bytes ||
-      fields.sealed_chunks > max_chunks) {
+  if (!is_possible_placement(fields.address, fields.max_size_bytes) || fields.sealed_chunks > max_chunks) {
     fail_damaged(path, "it gives the heap an impossible address or size");
   }
   return reading;
@@ -82,10 +80,8 @@ Snapshot Snapshot::open_as_reader(HeapDirectory& directory) {
 
 std::uint64_t Snapshot::chunk_count() const { return std::max(fields().sealed_chunks, log.chunk_count()); }
 
-void Snapshot::copy_to(const std::filesystem::path& destination, Options options, Progress progress) const {
-  options.readonly = false;
-  options.create = true;
-  options.lock_wait = {};
+void Snapshot::copy_to(const std::filesystem::path& destination, const Options& options,
+                       Progress progress) const {
   const HeapDirectory copy(
       destination, options, HeapDirectory::Existing::refuse, [&](Medium& medium, const Uuid& owner) {
         const Image target = Image::create(medium, owner);

@@ -34,7 +34,7 @@ class Snapshot {
   [[nodiscard]] std::uint64_t chunk_count() const;
 
   /// Writes this epoch as a new heap, with an identity of its own and an empty log.
-  void copy_to(const std::filesystem::path& destination, Options options, Progress progress) const;
+  void copy_to(const std::filesystem::path& destination, const Options& options, Progress progress) const;
 
   log::AnchorFile::Reading anchor;
   Image image;

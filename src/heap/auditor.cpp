@@ -1,16 +1,16 @@
-#include "heap/engines/checkpoint/auditor.hpp"
+#include "heap/auditor.hpp"
 
 #include <algorithm>
 #include <fstream>
 #include <sstream>
 #include <utility>
 
-#include "base/format.hpp"
+#include "base/error.hpp"
 #include "base/threads.hpp"
 #include "heap/allocator/stored_chunk.hpp"
 #include "heap/mutex_word.hpp"
 
-namespace perdure::detail::checkpoint {
+namespace perdure::detail {
 namespace {
 
 constexpr std::uint64_t max_listed_findings = 20;
@@ -35,6 +35,26 @@ void Auditor::apply(const ChunkEvent& event) {
 }
 
 void Auditor::accept_present_content() { marked_.take_as_unchanged(); }
+
+void Auditor::start_from_present_content() {
+  const Superblock& superblock = region_.superblock();
+  for (std::uint64_t chunk = 1; chunk < superblock.chunk_count(); ++chunk) {
+    if (superblock.entry(chunk).holds_blocks()) marked_.watch(chunk);
+  }
+  accept_present_content();
+}
+
+track::Extents Auditor::audit_blocks(track::Extents declared) {
+  const Superblock& superblock = region_.superblock();
+  track::append_range(declared, 0, chunk_bytes);
+  for (std::uint64_t chunk = 1; chunk < superblock.chunk_count(); ++chunk) {
+    if (superblock.entry(chunk).role != ChunkRole::paged) continue;
+    track::append_range(declared, chunk * chunk_bytes, chunk * chunk_bytes + slab_page_bytes);
+  }
+  track::Extents scratch;
+  track::sort_and_merge(declared, scratch);
+  return audit_marked(declared);
+}
 
 track::Extents Auditor::audit_marked(const track::Extents& declared) {
   track::Extents changes;
@@ -121,18 +141,21 @@ void Auditor::report(std::uint64_t Totals::* total, const std::string& finding) 
   if (++unreported_count_ <= max_listed_findings) report_ += "\n  " + finding;
 }
 
-Auditor::Totals Auditor::totals() const {
+void Auditor::add_stats(Stats& stats) const {
   const std::lock_guard lock(mutex_);
-  return totals_;
+  stats.undeclared_writes = totals_.undeclared_writes;
+  stats.foreign_pointers = totals_.foreign_pointers;
 }
 
-std::string Auditor::take_report() {
+void Auditor::throw_findings(const std::string& heap_path) {
   const std::lock_guard lock(mutex_);
-  if (unreported_count_ > max_listed_findings) {
-    report_ += format_text("\n  and {} more", unreported_count_ - max_listed_findings);
-  }
-  unreported_count_ = 0;
-  return std::exchange(report_, {});
+  const std::uint64_t count = std::exchange(unreported_count_, 0);
+  if (count == 0) return;
+  if (count > max_listed_findings) report_ += format_text("\n  and {} more", count - max_listed_findings);
+  fail(ErrorCode::unsafe_write,
+       "{}: verify_writes found changes that are unsafe without it. They are durable this time:{}\nCall "
+       "will_write before changing marked memory, and keep only pointers into the same heap in it",
+       heap_path, std::exchange(report_, {}));
 }
 
-}  // namespace perdure::detail::checkpoint
+}  // namespace perdure::detail

@@ -1,0 +1,162 @@
+#include "heap/engines/undo/files.hpp"
+
+#include "base/error.hpp"
+#include "base/threads.hpp"
+#include "heap/engines/undo/recovery.hpp"
+#include "medium/file_header.hpp"
+
+namespace perdure::detail::undo {
+namespace {
+
+constexpr std::string_view data_name = "heap";
+constexpr Magic data_magic = {'P', 'D', 'I', 'N', 'P', 'L', 'C', 'E'};
+
+log::Anchor make_anchor(const AnchorFields& fields, std::uint64_t generation, bool is_sealed) {
+  log::Anchor anchor;
+  anchor.start = {0, block_bytes, 1};  // There are no segments.
+  anchor.generation = generation;
+  anchor.is_sealed = is_sealed ? 1 : 0;
+  anchor.owner_fields = {fields.address, fields.max_size_bytes, fields.log_count, fields.allocated_bytes};
+  return anchor;
+}
+
+/// `fill` writes the heap's content, and leaves the file at a whole number of chunks.
+void create_files(Medium& medium, const Uuid& owner, AnchorFields fields, std::uint64_t generation,
+                  FunctionRef<void(File&)> fill) {
+  const std::unique_ptr<File> data = medium.open_or_create(data_name);
+  write_file_header(*data, data_magic, owner);
+  fill(*data);
+  data->sync();
+  for (fields.log_count = 0; fields.log_count < Files::shared_log_count; ++fields.log_count) {
+    Log::create(medium, owner, fields.log_count);
+  }
+  log::AnchorFile(medium.open_or_create(log::AnchorFile::name), owner, Access::write)
+      .write(make_anchor(fields, generation, true));
+  medium.sync();
+}
+
+Access checked_access(HeapDirectory& directory, const Options& options) {
+  if (!options.readonly) return Access::write;
+  directory.exclude_writers(options);
+  return Access::read;
+}
+
+/// Leaves out the blocks of zeros, so that the copy is sparse.
+void write_chunk(File& file, const Region& region, std::uint64_t chunk) {
+  const auto is_empty = [&](Offset block) { return is_all_zero({region.base() + block, block_bytes}); };
+  const Offset chunk_end = (chunk + 1) * chunk_bytes;
+  for (Offset start = std::max(chunk * chunk_bytes, block_bytes); start < chunk_end; start += block_bytes) {
+    Offset end = start;
+    while (end < chunk_end && !is_empty(end)) end += block_bytes;
+    if (end != start) file.write(start, {region.base() + start, end - start});
+    start = end;
+  }
+}
+
+}  // namespace
+
+void Files::create(Medium& medium, const Uuid& owner, std::uintptr_t address, std::uint64_t max_size_bytes) {
+  create_files(medium, owner, {.address = address, .max_size_bytes = max_size_bytes}, 0,
+               [](File& data) { data.resize(chunk_bytes); });
+}
+
+Files::Files(HeapDirectory& directory, const Options& options)
+    : medium_(directory.medium()),
+      owner_(directory.uuid()),
+      access_(checked_access(directory, options)),
+      anchor_file_(open_required(medium_, log::AnchorFile::name, access_), owner_, access_),
+      reading_(anchor_file_.read()),
+      fields_{reading_.anchor.owner_fields[0], reading_.anchor.owner_fields[1],
+              reading_.anchor.owner_fields[2], reading_.anchor.owner_fields[3]},
+      generation_(reading_.anchor.generation),
+      data_(open_required(medium_, data_name, access_)) {
+  read_file_header(*data_, data_magic, owner_, access_);
+  if (!is_possible_placement(fields_.address, fields_.max_size_bytes) ||
+      fields_.log_count < shared_log_count) {
+    fail_damaged(format_text("{}/{}", medium_.path(), log::AnchorFile::name),
+                 "it gives the heap an impossible address, size or number of logs");
+  }
+}
+
+std::uint64_t Files::stored_chunk_count() const {
+  std::uint64_t last_chunk = 0;
+  data_->read(offsetof(Superblock, last_chunk), mutable_bytes_of(last_chunk));
+  if (last_chunk >= fields_.max_size_bytes / chunk_bytes) {
+    fail_damaged(data_->path(), "its chunk table is longer than its max_size");
+  }
+  require_size(*data_, (last_chunk + 1) * chunk_bytes);
+  return last_chunk + 1;
+}
+
+Region::Backing Files::backing() const {
+  return [data = data_, access = access_](Offset offset, std::uint64_t size_bytes, std::uintptr_t address) {
+    return data->map(offset, size_bytes, address, access);
+  };
+}
+
+void Files::recover(const Region& region) const {
+  // All are read first, so that a heap with a damaged log is left as it is.
+  std::vector<LogRemains> logs;
+  for (std::uint64_t number = 0; number < fields_.log_count; ++number) {
+    logs.push_back(Log::read(medium_, {owner_, generation_, number}));
+  }
+  std::uint64_t allocated_bytes = fields_.allocated_bytes;
+  if (reading_.anchor.is_sealed == 0) {
+    take_back(logs, region, access_ == Access::write ? medium_.lines() : nullptr, data_->path());
+    for (const LogRemains& log : logs) allocated_bytes += log.allocated_bytes;
+  }
+  for (auto& shard : region.superblock().allocated_bytes.shards)
+    shard.value = std::exchange(allocated_bytes, 0);
+}
+
+void Files::write_anchor(bool is_sealed) { anchor_file_.write(make_anchor(fields_, generation_, is_sealed)); }
+
+void Files::start_generation(const Region& region) {
+  fields_ = {region.address(), region.max_size_bytes(), shared_log_count,
+             region.superblock().allocated_bytes.sum()};
+  ++generation_;
+  write_anchor(false);
+  for (const std::string& name : medium_.list()) {
+    if (Log::is_name(name) && name != Log::name_of(structure_log) && name != Log::name_of(exclusive_log)) {
+      medium_.remove(name);
+    }
+  }
+}
+
+std::unique_ptr<Log> Files::open_log(std::uint64_t number) {
+  if (number == fields_.log_count) {
+    Log::create(medium_, owner_, number);
+    medium_.sync();
+    ++fields_.log_count;
+    write_anchor(false);
+  }
+  return std::make_unique<Log>(medium_, LogIdentity{owner_, generation_, number});
+}
+
+void Files::seal(const Region& region) {
+  fields_.allocated_bytes = region.superblock().allocated_bytes.sum();
+  write_anchor(true);
+}
+
+void Files::copy_to(const Region& region, const std::filesystem::path& destination, const Options& options,
+                    Progress progress) const {
+  const Superblock& superblock = region.superblock();
+  const AnchorFields fields{fields_.address, fields_.max_size_bytes, 0, superblock.allocated_bytes.sum()};
+  const HeapDirectory copy(destination, options, HeapDirectory::Existing::refuse,
+                           [&](Medium& medium, const Uuid& owner) {
+                             // The generation carries over, because locks that the heap stored are void only
+                             // under a later one.
+                             create_files(medium, owner, fields, generation_, [&](File& data) {
+                               const RacyReads racy_reads;  // Readers take locks.
+                               const std::uint64_t chunk_count = superblock.chunk_count();
+                               data.resize(chunk_count * chunk_bytes);
+                               for (std::uint64_t chunk = 0; chunk < chunk_count; ++chunk) {
+                                 if (chunk == 0 || superblock.entry(chunk).holds_blocks())
+                                   write_chunk(data, region, chunk);
+                                 progress(chunk + 1, chunk_count);
+                               }
+                             });
+                           });
+}
+
+}  // namespace perdure::detail::undo

@@ -1,0 +1,81 @@
+#pragma once
+
+// The files of a heap that lives in place: `heap` is its memory, `undo.N` are its logs, and `log.anchor`
+// says which logs count.
+//
+// Crash invariants:
+//  1. A log's file and name are durable before the anchor counts it.
+//  2. Recovery changes only what the logs cover, to what they say, so it can be repeated. Its changes are
+//     durable before the anchor takes the next generation, which voids all logs at once.
+//  3. The count of allocated bytes in the superblock is only a cache. The truth is the anchor's, plus what
+//     each log's committed transactions have added.
+
+#include <perdure/heap.hpp>
+
+#include <memory>
+
+#include "heap/directory.hpp"
+#include "heap/engines/undo/log.hpp"
+#include "heap/region.hpp"
+#include "log/anchor.hpp"
+
+namespace perdure::detail::undo {
+
+/// What the undo engine keeps in the anchor.
+struct AnchorFields {
+  std::uint64_t address = 0;
+  std::uint64_t max_size_bytes = 0;
+  std::uint64_t log_count = 0;
+  std::uint64_t allocated_bytes = 0;
+};
+
+class Files {
+ public:
+  /// The allocator's structure has one log, and exclusive transactions share one. Each thread that runs
+  /// concurrent ones gets its own.
+  static constexpr std::uint64_t structure_log = 0;
+  static constexpr std::uint64_t exclusive_log = 1;
+  static constexpr std::uint64_t shared_log_count = 2;
+
+  static void create(Medium& medium, const Uuid& owner, std::uintptr_t address, std::uint64_t max_size_bytes);
+
+  /// Changes nothing. A reader keeps writers out until `directory` is closed.
+  Files(HeapDirectory& directory, const Options& options);
+
+  [[nodiscard]] const log::AnchorFile::Reading& reading() const { return reading_; }
+  [[nodiscard]] const AnchorFields& fields() const { return fields_; }
+
+  /// No fewer than the heap has after recovery.
+  [[nodiscard]] std::uint64_t stored_chunk_count() const;
+  /// Maps `heap`. A reader's stores stay in its own process.
+  [[nodiscard]] Region::Backing backing() const;
+
+  /// Takes back, in `region`, the transactions that were open.
+  void recover(const Region& region) const;
+
+  // For the writer, after `recover`. One thread at a time.
+
+  void start_generation(const Region& region);
+  /// Each number is asked for once, in order.
+  std::unique_ptr<Log> open_log(std::uint64_t number);
+  /// No transaction is open, and none follows.
+  void seal(const Region& region);
+
+  /// Writes `region`, in which nothing is changing, as a new heap with an identity of its own.
+  void copy_to(const Region& region, const std::filesystem::path& destination, const Options& options,
+               Progress progress) const;
+
+ private:
+  void write_anchor(bool is_sealed);
+
+  Medium& medium_;
+  Uuid owner_;
+  Access access_;
+  log::AnchorFile anchor_file_;
+  log::AnchorFile::Reading reading_;
+  AnchorFields fields_;
+  std::uint64_t generation_;
+  std::shared_ptr<File> data_;
+};
+
+}  // namespace perdure::detail::undo

@@ -1,0 +1,102 @@
+#pragma once
+
+// An undo log: what one transaction at a time must take back if it does not commit. docs/format.md gives
+// the layout.
+//
+// Crash invariants:
+//  1. A record is durable before anything that it covers changes. So a torn one covers nothing.
+//  2. The checksum of a record ties it to one opening of the heap, one transaction and one place. Ending a
+//     transaction therefore takes one line, which numbers the next.
+//  3. That line alternates between two places, so a torn one leaves the transaction open.
+
+#include <perdure/detail/function_ref.hpp>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/uuid.hpp"
+#include "heap/layout.hpp"
+#include "medium/medium.hpp"
+#include "track/range_set.hpp"
+
+namespace perdure::detail::undo {
+
+struct Entry {
+  enum class Kind : std::uint8_t { old_bytes = 1, allocated, freed };
+
+  Offset offset = 0;
+  /// Of the old bytes, which follow padded to a word. For a huge block, its chunks. For any other block, 0.
+  std::uint32_t size = 0;
+  Kind kind = Kind::old_bytes;
+  Space space = Space::container;
+  std::uint16_t unused = 0;
+};
+static_assert(sizeof(Entry) == 16);
+
+/// Which log, in which opening of which heap.
+struct LogIdentity {
+  Uuid owner;
+  std::uint64_t generation;
+  std::uint64_t number;
+};
+
+/// What a crash left in a log.
+struct LogRemains {
+  /// The sum, modulo 2^64, of what its committed transactions allocated less what they freed.
+  std::uint64_t allocated_bytes = 0;
+  /// Of the transaction that was open, oldest first. The old bytes lie in `window`.
+  std::vector<std::pair<Entry, Bytes>> entries;
+  std::unique_ptr<Window> window;
+};
+
+/// One thread at a time uses it.
+class Log {
+ public:
+  static std::string name_of(std::uint64_t number);
+  static bool is_name(std::string_view name);
+
+  /// Makes the file, whatever has that name. The caller syncs the directory.
+  static void create(Medium& medium, const Uuid& owner, std::uint64_t number);
+  /// Changes nothing.
+  static LogRemains read(Medium& medium, const LogIdentity& identity);
+
+  /// For a generation in which the log has not been used. Gives back the room that it had grown by.
+  Log(Medium& medium, const LogIdentity& identity);
+
+  void add_old_bytes(Offset offset, Bytes old);
+  void add_block(const Entry& entry);
+  [[nodiscard]] bool has_unsecured() const { return staged_bytes_ != 0 || has_streamed_; }
+  /// Makes all that was added durable, with one fence.
+  void secure();
+
+  [[nodiscard]] bool is_in_use() const { return position_ != records_start; }
+  /// Ends the transaction, durably, with one fence. What it changed is durable already.
+  void end(std::uint64_t allocated_bytes) noexcept;
+
+  // The engine's notes on the open transaction.
+  track::RangeSet saved_lines;
+  std::size_t logged_allocations = 0;
+  bool has_logged_frees = false;
+
+ private:
+  static constexpr std::uint64_t records_start = block_bytes;
+
+  std::byte* stage(const Entry& entry, std::size_t data_bytes);
+  void stream_staged();
+
+  Lines& lines_;
+  std::unique_ptr<File> file_;
+  std::unique_ptr<Window> window_;
+  MutableBytes memory_;
+  std::uint64_t seed_;
+  std::uint64_t serial_ = 0;
+  std::uint64_t allocated_bytes_ = 0;
+  std::uint64_t position_ = records_start;
+  bool has_streamed_ = false;
+  std::vector<std::byte> staging_;
+  std::size_t staged_bytes_ = 0;
+};
+
+}  // namespace perdure::detail::undo

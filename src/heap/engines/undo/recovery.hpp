@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "heap/engines/undo/log.hpp"
+#include "heap/region.hpp"
+
+namespace perdure::detail::undo {
+
+/// Takes back the open transaction of each log, in their order, and makes that durable if there are `lines`.
+/// The first log is the structure's. The others cover disjoint bytes and blocks, since a transaction keeps
+/// its locks until its log has ended.
+void take_back(std::span<const LogRemains> logs, const Region& region, Lines* lines, const std::string& path);
+
+}  // namespace perdure::detail::undo

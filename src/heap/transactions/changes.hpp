@@ -1,0 +1,34 @@
+#pragma once
+
+#include <vector>
+
+#include "heap/allocator/block_ref.hpp"
+#include "track/range_set.hpp"
+
+namespace perdure::detail {
+
+namespace undo {
+class Log;
+}
+
+/// What an engine needs to know of a transaction.
+struct Changes {
+  /// New blocks included.
+  track::RangeSet declared;
+  /// The stored heap has these as free, and those as allocated, until the commit. A block may be in both.
+  std::vector<BlockRef> allocated;
+  std::vector<BlockRef> freed;
+
+  /// Other transactions may be changing the bytes next to the declared ones.
+  bool is_concurrent = false;
+  /// Nothing more is added, and no free is taken back.
+  bool is_final = false;
+  /// Where an in-place engine keeps the old bytes. Null on any other.
+  undo::Log* undo_log = nullptr;
+  /// The one that this thread's concurrent transactions use.
+  undo::Log* own_undo_log = nullptr;
+
+  [[nodiscard]] bool empty() const { return declared.empty() && allocated.empty() && freed.empty(); }
+};
+
+}  // namespace perdure::detail

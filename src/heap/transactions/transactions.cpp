@@ -1,0 +1,274 @@
+#include "heap/transactions/transactions.hpp"
+
+#include "base/error.hpp"
+#include "heap/core.hpp"
+
+namespace perdure::detail {
+namespace {
+
+/// After this many conflicts in a row a transaction runs alone, so that each one ends.
+constexpr std::uint32_t conflicts_before_running_alone = 8;
+
+/// For an uneven time that doubles with each conflict, so that rivals do not meet again.
+void wait_after_conflicts(std::uint32_t conflicts) {
+  constexpr std::chrono::nanoseconds first_limit{250};
+  const Clock::time_point start = Clock::now();
+  const Clock::duration limit = first_limit * (1U << std::min(conflicts, conflicts_before_running_alone));
+  const Clock::time_point end = start + start.time_since_epoch() * 31 % limit;
+  for (Backoff backoff; Clock::now() < end;) backoff.wait();
+}
+
+void count_one(std::atomic<std::uint64_t>& own_counter) {
+  own_counter.store(own_counter.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+}
+
+}  // namespace
+
+Transactions::Transactions(HeapCore& core, Engine& engine, ChunkEvents& events, const Options& options)
+    : core_(core),
+      engine_(engine),
+      events_(events),
+      uses_gate_(core.has_watched_memory()),
+      auditor_(options.verify_writes && !uses_gate_ ? std::make_unique<Auditor>(core.region()) : nullptr),
+      writers_(core.threads()) {
+  if (auditor_) auditor_->start_from_present_content();
+}
+
+void Transactions::exclude_others(ThreadState& thread, bool is_concurrent) {
+  if (thread.holds_hash_segment) {
+    fail(ErrorCode::misuse,
+         "{}: a transaction began in a callback that holds a HashMap's lock, which could deadlock. Begin it "
+         "before that call, or after it",
+         core_.path());
+  }
+  if (!uses_gate_) return is_concurrent ? writers_.lock_shared(thread) : writers_.lock();
+  if (!core_.gate().close(Gate::Patience::until_drained, Gate::Closer::transaction)) {
+    fail(ErrorCode::misuse, "{}: a transaction began while the heap was closing", core_.path());
+  }
+}
+
+void Transactions::admit_others(ThreadState& thread) noexcept {
+  if (uses_gate_) return core_.gate().open();
+  if (thread.shares_writer_lock.load(std::memory_order_relaxed)) return WriterLock::unlock_shared(thread);
+  writers_.unlock();
+}
+
+Journal& Transactions::open(ThreadState& thread, const Journal::Mode& mode) {
+  if (!thread.own_journal) thread.own_journal = std::make_shared<Journal>(core_, engine_, stripes_);
+  Journal& journal = *thread.own_journal;
+  const bool is_concurrent = mode.isolation != Isolation::exclusive;
+  exclude_others(thread, is_concurrent);
+  try {
+    engine_.throw_if_failed();
+    journal.open(thread, mode);
+  } catch (...) {
+    admit_others(thread);
+    throw;
+  }
+  Gate::enter_unchecked(thread);
+  thread.journal = &journal;
+  thread.can_abort = mode.can_abort;
+  thread.is_concurrent = is_concurrent;
+  return journal;
+}
+
+void Transactions::leave(ThreadState& thread) noexcept {
+  thread.journal = nullptr;
+  thread.can_abort = false;
+  thread.is_concurrent = false;
+  thread.section_depth = 1;
+  Gate::leave(thread);
+}
+
+Transaction& Transactions::begin(ThreadState& thread, Isolation isolation) {
+  if (thread.section_depth != 0) {
+    begin_inner(thread, isolation);
+    return thread.journal->face();
+  }
+  const std::uint32_t conflicts = thread.conflicts_in_a_row;
+  if (conflicts != 0) wait_after_conflicts(conflicts);
+  const bool runs_alone = uses_gate_ || auditor_ || conflicts >= conflicts_before_running_alone;
+  return open(thread, {.isolation = runs_alone ? Isolation::exclusive : isolation,
+                       .can_abort = true,
+                       .can_retry = isolation != Isolation::exclusive,
+                       .conflicts = conflicts})
+      .face();
+}
+
+void Transactions::begin_inner(ThreadState& thread, Isolation isolation) {
+  if (!thread.can_abort || thread.section_depth != thread.journal->section_depth()) {
+    fail(ErrorCode::misuse,
+         "{}: a transaction began inside a section, which it could neither roll back nor make durable. End "
+         "the section first",
+         core_.path());
+  }
+  Journal& journal = *thread.journal;
+  const Isolation outer = journal.mode().isolation;
+  // Only running alone gives what both bodies count on.
+  if (outer != Isolation::exclusive && isolation != outer && isolation != Isolation::two_phase) {
+    journal.ask_to_run_alone();
+  }
+  journal.open_inner(thread.section_depth + 1);
+  ++thread.section_depth;
+}
+
+void Transactions::require_innermost(const ThreadState& thread, std::string_view call) const {
+  if (thread.section_depth != thread.journal->section_depth()) {
+    fail(ErrorCode::misuse, "{}: cannot {}: a section inside the transaction is still open", core_.path(),
+         call);
+  }
+}
+
+void Transactions::commit(ThreadState& thread) {
+  require_innermost(thread, "commit");
+  Journal& journal = *thread.journal;
+  if (journal.has_inner()) {
+    journal.commit_inner();
+    --thread.section_depth;
+    return;
+  }
+  try {
+    engine_.throw_if_failed();
+    journal.prepare_commit();
+  } catch (...) {
+    abort(thread);
+    throw;
+  }
+  thread.conflicts_in_a_row = 0;
+  finish(thread, journal);
+  throw_findings();
+}
+
+void Transactions::finish(ThreadState& thread, Journal& journal) {
+  // Whoever joined a section may be the one to end it, and its host may open the journal again at once.
+  const bool has_locks = journal.mode().can_abort;
+  Engine::Ticket ticket = 0;
+  engine_.record_quietly_if_failing([&] {
+    journal.changes().is_final = true;
+    ticket = engine_.commit(thread, journal.changes());
+    if (auditor_) audit(thread, journal);
+  });
+  release_blocks(thread, journal);
+  // Epochs keep the order, so nobody need wait for this one's flush.
+  if (uses_gate_) journal.unlock();
+  leave(thread);
+  admit_others(thread);
+  try {
+    engine_.throw_if_failed();
+    engine_.await(ticket);
+  } catch (...) {
+    if (has_locks) journal.unlock();
+    throw;
+  }
+  if (has_locks) journal.unlock();
+  count_one(thread.commits);
+}
+
+void Transactions::abort(ThreadState& thread) noexcept {
+  Journal& journal = *thread.journal;
+  if (journal.has_inner()) {
+    thread.section_depth = journal.section_depth() - 1;
+    return journal.roll_back_inner();
+  }
+  journal.roll_back();
+  engine_.record_quietly_if_failing([&] {
+    engine_.roll_back(thread, journal.changes());
+    if (auditor_) audit(thread, journal);
+  });
+  release_blocks(thread, journal);
+  journal.unlock();
+  leave(thread);
+  admit_others(thread);
+
+  count_one(thread.rollbacks);
+  if (journal.doom() == Journal::Doom::none) {
+    thread.conflicts_in_a_row = 0;
+    return;
+  }
+  count_one(thread.conflicts);
+  const std::uint32_t least = journal.doom() == Journal::Doom::conflict ? 0 : conflicts_before_running_alone;
+  thread.conflicts_in_a_row = std::max(thread.conflicts_in_a_row + 1, least);
+}
+
+void Transactions::release_blocks(ThreadState& thread, Journal& journal) noexcept {
+  // After a failure the memory may still lead to them, and nothing is allocated any more.
+  if (engine_.has_failed()) return journal.clear();
+  for (const BlockRef& block : journal.changes().freed) {
+    if (block.may_have_readers) {
+      core_.reclaimer().hold(thread, block.offset, block.size_bytes);
+    } else {
+      core_.allocator().reuse(thread, block.offset);
+    }
+  }
+  journal.clear();
+  core_.reclaimer().collect(thread);
+}
+
+void Transactions::audit(ThreadState& thread, Journal& journal) {
+  for (const ChunkEvent& event : events_.take()) auditor_->apply(event);
+  track::Extents declared;
+  const auto add = [&](Offset start, Offset end) { track::append_range(declared, start, end); };
+  journal.changes().declared.for_each(add);
+  {
+    const std::lock_guard lock(loose_mutex_);
+    loose_.for_each(add);
+  }
+  // What nobody declared is in memory for good, so it is stored too.
+  Changes undeclared;
+  for (const track::Extent extent : auditor_->audit_blocks(std::move(declared))) {
+    undeclared.declared.add(extent.offset(), extent.end());
+  }
+  if (undeclared.empty()) return;
+  engine_.begin(undeclared);
+  engine_.await(engine_.commit(thread, undeclared));
+}
+
+void Transactions::throw_findings() {
+  if (auditor_) auditor_->throw_findings(core_.path());
+}
+
+void Transactions::lock_structure(ThreadState& thread, Offset structure) {
+  thread.journal->lock(structure_locks_[(structure * 0x9e37'79b9'7f4a'7c15 >> 32) % structure_locks_.size()]);
+}
+
+void Transactions::begin_section(ThreadState& thread, bool is_joinable) {
+  open(thread, {.is_joinable = is_joinable});
+}
+
+void Transactions::join_section(ThreadState& thread, Journal& host) {
+  host.add_member();
+  Gate::enter_unchecked(thread);
+  thread.journal = &host;
+}
+
+void Transactions::end_section(ThreadState& thread) {
+  Journal& journal = *thread.journal;
+  if (!journal.remove_member()) return leave(thread);
+  finish(thread, journal);
+}
+
+void Transactions::declare_loose(Offset offset, std::uint64_t size_bytes) {
+  const std::lock_guard lock(loose_mutex_);
+  loose_.add(offset, offset + size_bytes);
+}
+
+void Transactions::store_loose_ranges(ThreadState& thread) {
+  Journal& journal = open(thread, {});
+  {
+    const std::lock_guard lock(loose_mutex_);
+    loose_.for_each([&](Offset start, Offset end) { journal.declare_new(start, end - start); });
+  }
+  const RacyReads racy_reads;
+  finish(thread, journal);
+}
+
+void Transactions::add_stats(Stats& stats) const {
+  core_.threads().for_each([&](const ThreadState& thread) {
+    stats.commits += thread.commits.load(std::memory_order_relaxed);
+    stats.rollbacks += thread.rollbacks.load(std::memory_order_relaxed);
+    stats.conflicts += thread.conflicts.load(std::memory_order_relaxed);
+  });
+  if (auditor_) auditor_->add_stats(stats);
+}
+
+}  // namespace perdure::detail

@@ -1,0 +1,79 @@
+#pragma once
+
+// Begins and ends the transactions of one heap.
+//
+// Invariants:
+//  1. A transaction takes its place in the engine's order of commits before it lets other writers in. So it
+//     never survives a crash without those that it read from.
+//  2. On `redo` and `undo` it holds its mutexes and stripes until it is durable.
+//  3. A block that it has freed is reused only after that place is taken, which in place means durable.
+
+#include <array>
+#include <memory>
+#include <mutex>
+
+#include "heap/auditor.hpp"
+#include "heap/transactions/journal.hpp"
+#include "heap/transactions/writer_lock.hpp"
+
+namespace perdure::detail {
+
+/// Each call is for the calling thread's `ThreadState`.
+class Transactions {
+ public:
+  /// All that is stored is loaded, if `verify_writes` asks for an audit.
+  Transactions(HeapCore& core, Engine& engine, ChunkEvents& events, const Options& options);
+
+  /// Begins a transaction, or an inner one.
+  Transaction& begin(ThreadState& thread, Isolation isolation);
+  /// Ends the innermost, even if this throws, unless the error is `misuse`.
+  void commit(ThreadState& thread);
+  /// Ends the innermost, and any section still open in it.
+  void abort(ThreadState& thread) noexcept;
+  /// Throws if the thread's innermost transaction has a section open in it.
+  void require_innermost(const ThreadState& thread, std::string_view call) const;
+
+  /// For a concurrent transaction.
+  void lock_structure(ThreadState& thread, Offset structure);
+
+  // These are for engines on which a section is a transaction, and for a thread's outermost section.
+
+  void begin_section(ThreadState& thread, bool is_joinable);
+  static void join_section(ThreadState& thread, Journal& host);
+  void end_section(ThreadState& thread);
+
+  /// Notes a range that was declared outside any section. Nothing tells when it has been written, so each
+  /// `store_loose_ranges` stores it again.
+  void declare_loose(Offset offset, std::uint64_t size_bytes);
+  /// Also waits for a section that others have joined.
+  void store_loose_ranges(ThreadState& thread);
+
+  /// Throws what `verify_writes` has found since the last call.
+  void throw_findings();
+  void add_stats(Stats& stats) const;
+
+ private:
+  void begin_inner(ThreadState& thread, Isolation isolation);
+  Journal& open(ThreadState& thread, const Journal::Mode& mode);
+  void exclude_others(ThreadState& thread, bool is_concurrent);
+  void admit_others(ThreadState& thread) noexcept;
+  static void leave(ThreadState& thread) noexcept;
+  void finish(ThreadState& thread, Journal& journal);
+  void release_blocks(ThreadState& thread, Journal& journal) noexcept;
+  void audit(ThreadState& thread, Journal& journal);
+
+  HeapCore& core_;
+  Engine& engine_;
+  ChunkEvents& events_;
+  /// On `checkpoint`, sections pass the gate, and so a transaction closes that.
+  bool uses_gate_;
+  std::unique_ptr<Auditor> auditor_;  ///< The checkpoint engine has its own.
+  WriterLock writers_;
+  Stripes stripes_;
+  std::array<mutex, 1024> structure_locks_;
+
+  std::mutex loose_mutex_;
+  track::RangeSet loose_;
+};
+
+}  // namespace perdure::detail
