@@ -344,6 +344,9 @@ typedef struct pd_stats {
   uint64_t image_written_bytes;
   uint64_t undeclared_writes; /* What `verify_writes=on` has found. */
   uint64_t foreign_pointers;
+  uint64_t commits; /* Outermost transactions. On redo and undo, sections count too. */
+  uint64_t rollbacks;
+  uint64_t conflicts; /* Those rollbacks that a conflict caused. */
 } pd_stats;
 
 /* Pass `sizeof(pd_stats)` as `stats_bytes`. Exactly that many bytes are written, so a program and a library

@@ -48,6 +48,9 @@ pd_stats convert(const perdure::Stats& stats) {
   result.image_written_bytes = stats.image_written_bytes;
   result.undeclared_writes = stats.undeclared_writes;
   result.foreign_pointers = stats.foreign_pointers;
+  result.commits = stats.commits;
+  result.rollbacks = stats.rollbacks;
+  result.conflicts = stats.conflicts;
   return result;
 }
 

@@ -123,6 +123,7 @@ void abort_transaction(ThreadState& thread) noexcept {
   if (Transactions* const transactions = transactions_of(thread)) return transactions->abort(thread);
   thread.journal = nullptr;
   thread.can_abort = false;
+  thread.conflicts_in_a_row = 0;
   Gate::leave(thread);
 }
 

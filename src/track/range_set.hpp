@@ -15,7 +15,7 @@ class RangeSet {
   template <class OnNew>
   void add(std::uint64_t start, std::uint64_t end, OnNew on_new) {
     if (few_.size() == max_few) [[unlikely]] {
-      for (const Range range : few_) many_.emplace_hint(many_.end(), range.second, range.first);
+      for (const auto& [first, last] : few_) many_.emplace_hint(many_.end(), last, first);
       few_.clear();
     }
     if (many_.empty()) return add_to_few(start, end, on_new);

@@ -136,6 +136,7 @@ void Transactions::commit(ThreadState& thread) {
   }
   thread.conflicts_in_a_row = 0;
   finish(thread, journal);
+  count_one(thread.commits);
   throw_findings();
 }
 
@@ -161,7 +162,6 @@ void Transactions::finish(ThreadState& thread, Journal& journal) {
     throw;
   }
   if (has_locks) journal.unlock();
-  count_one(thread.commits);
 }
 
 void Transactions::abort(ThreadState& thread) noexcept {
@@ -245,6 +245,7 @@ void Transactions::end_section(ThreadState& thread) {
   Journal& journal = *thread.journal;
   if (!journal.remove_member()) return leave(thread);
   finish(thread, journal);
+  count_one(thread.commits);
 }
 
 void Transactions::declare_loose(Offset offset, std::uint64_t size_bytes) {
