@@ -1,0 +1,182 @@
+// What differs on the engines where each section is a transaction.
+
+#include <latch>
+
+#include "transactions/fixture.hpp"
+
+namespace perdure::testing {
+namespace {
+
+using EachSection = TransactionTest;
+PERDURE_INSTANTIATE(EachSection, redo_on_file, redo_on_dax, undo_on_dax);
+
+TEST_P(EachSection, IsDurableWhenItEndsEvenByAnException) {
+  try {
+    const Section section = heap().write();
+    change(record().numbers[0], 1);
+    throw Aborted();
+  } catch (const Aborted&) {
+    heap().root<Map>("map").put("key", "value");
+  }
+  crash_and_reopen([&] { heap().root<Map>("map").erase("key"); });
+  EXPECT_EQ(record().numbers[0], 1U);
+  EXPECT_EQ(heap().root<Map>("map").get("key"), "value");
+}
+
+TEST_P(EachSection, JoinedOneCommitsWithItsLastMember) {
+  Record& shared = record();
+  const std::uint64_t commits = heap().stats().commits;
+  std::latch has_joined(1);
+  std::latch host_has_left(1);
+  std::jthread guest;
+  {
+    const Section section = heap().write();
+    guest = std::jthread([&] {
+      const Section joined = section.join();
+      has_joined.count_down();
+      change(shared.numbers[1], 2);
+      host_has_left.wait();
+      change(shared.next, heap().make_marked<Record>());
+    });
+    change(shared.numbers[0], 1);
+    has_joined.wait();
+  }
+  EXPECT_EQ(heap().stats().commits, commits);
+  host_has_left.count_down();
+  heap().sync();
+  EXPECT_NE(shared.next, nullptr);
+  guest.join();
+  crash_and_reopen();
+  EXPECT_EQ(shared.numbers[0] + shared.numbers[1], 3U);
+  EXPECT_NE(shared.next, nullptr);
+}
+
+TEST_P(EachSection, RangeDeclaredOutsideOneIsStoredByEachSync) {
+  will_write(record().numbers[5]);
+  heap().sync();
+  record().numbers[5] = 6;
+  heap().sync();
+  crash_and_reopen();
+  EXPECT_EQ(record().numbers[5], 6U);
+}
+
+TEST_P(EachSection, AllMemoryIsMarkedAndTheStandardAllocatorRefuses) {
+  heap().root<int>("number");
+  EXPECT_EQ(heap().roots().at(0).memory, Memory::marked);
+  EXPECT_THAT([&] { static_cast<void>(allocator<int>(heap()).allocate(1)); },
+              fails_with(ErrorCode::unsupported, "engine=checkpoint"));
+}
+
+TEST_P(EachSection, VerifyWritesFindsAnUndeclaredWrite) {
+  reopen("verify_writes=on");
+  heap().transact([&] { change(record().numbers[0], 1); });
+  roll_back([&] { heap().root<Map>("map").put("key", std::string(3 * mib, 'v')); });
+  heap().compact();
+  EXPECT_THAT(
+      [&] {
+        heap().transact(Isolation::optimistic, [&] {
+          change(record().numbers[0], 2);
+          record().numbers[1] = 3;
+        });
+      },
+      fails_with(ErrorCode::unsafe_write, "byte 8 of a block"));
+  roll_back([&] { record().numbers[2] = 4; });
+  EXPECT_THAT([&] { heap().sync(); }, fails_with(ErrorCode::unsafe_write, "byte 16 of a block"));
+  EXPECT_EQ(heap().stats().undeclared_writes, 2U);
+  crash_and_reopen();
+  EXPECT_EQ(record().numbers[1], 3U);
+}
+
+TEST_P(EachSection, EngineIsRecordedAndAnotherIsRefused) {
+  const std::string engine = heap().stats().engine;
+  heap().root<Map>("map").put("key", "value");
+  close();
+  EXPECT_THAT([&] { Heap::open(path, "engine=checkpoint"); },
+              fails_with(ErrorCode::invalid_argument, "was created with engine=" + engine));
+  Heap reader = Heap::open(path, "readonly");
+  EXPECT_EQ(reader.stats().engine, engine);
+  EXPECT_EQ(reader.root<Map>("map").get("key"), "value");
+}
+
+TEST_P(EachSection, BackupHasTheSameEngineAndContent) {
+  heap().root<Map>("map").put("key", "value");
+  heap().backup(dir / "copy");
+  heap().root<Map>("map").put("key", "later");
+  EXPECT_THAT(Heap::verify(dir / "copy").problems, ::testing::IsEmpty());
+  EXPECT_EQ(Heap::open(dir / "copy", options()).root<Map>("map").get("key"), "value");
+}
+
+TEST_P(EachSection, ChangeFromAHashMapReadIsRefusedAndDoesNotDeadlock) {
+  auto& table = heap().root<HashMap>("table");
+  auto& map = heap().root<Map>("map");
+  table.put("key", "value");
+  EXPECT_THAT([&] { table.read("key", [&](std::string_view value) { map.put("copy", value); }); },
+              fails_with(ErrorCode::misuse, "could deadlock"));
+}
+
+using Redo = TransactionTest;
+PERDURE_INSTANTIATE(Redo, redo_on_file, redo_on_dax);
+
+TEST_P(Redo, ReaderBesideTheWriterSeesWhatWasSynced) {
+  heap().root<Map>("map").put("key", "value");
+  heap().sync();
+  EXPECT_EQ(Heap::open(path, "readonly").root<Map>("map").get("key"), "value");
+}
+
+TEST_P(Redo, LogIsFoldedAndStaysBounded) {
+  reopen("fold_at=64KiB");
+  auto& map = heap().root<Map>("map");
+  for (int round = 0; round < 300; ++round) map.put("key", std::string(4 * kib, static_cast<char>(round)));
+  EXPECT_GT(heap().stats().folds, 0U);
+  EXPECT_LT(heap().stats().log_bytes, 256 * kib);
+  crash_and_reopen();
+  EXPECT_EQ(heap().root<Map>("map").get("key"), std::string(4 * kib, static_cast<char>(299 % 256)));
+}
+
+using Undo = TransactionTest;
+PERDURE_INSTANTIATE(Undo, undo_on_dax);
+
+TEST_P(Undo, NeedsPersistentMemoryAndLeavesNothingBehindWithoutIt) {
+  EXPECT_THAT([&] { Heap::open(dir / "other", "engine=undo"); },
+              fails_with(ErrorCode::invalid_argument, "medium=dax"));
+  EXPECT_FALSE(std::filesystem::exists(dir / "other"));
+  close();
+  EXPECT_THAT([&] { Heap::open(path); }, fails_with(ErrorCode::invalid_argument, "medium=dax"));
+}
+
+TEST_P(Undo, ReadersAndTheWriterExcludeEachOther) {
+  EXPECT_THAT([&] { Heap::open(path, "readonly"); }, fails_with(ErrorCode::locked, "no reader"));
+  close();
+  const Heap first = Heap::open(path, "readonly");
+  const Heap second = Heap::open(path, "readonly");
+  EXPECT_THAT([&] { reopen(); }, fails_with(ErrorCode::locked, "open readonly"));
+}
+
+TEST_P(Undo, ReaderSeesAnOpenTransactionTakenBack) {
+  heap().root<Map>("map").put("key", "value");
+  close();
+  {
+    std::optional<Heap> dying = Heap::open(path, options());
+    const Section section = dying->write();
+    dying->root<Map>("map").put("key", "a value that is never committed");
+    dying.reset();
+  }
+  EXPECT_THAT(Heap::verify(path).problems, ::testing::IsEmpty());
+  EXPECT_EQ(Heap::open(path, "readonly").root<Map>("map").get("key"), "value");
+}
+
+TEST_P(Undo, MissingOrShortFileIsDamage) {
+  record();
+  close();
+  for (const char* const name : {"heap", "undo.0", "undo.1", "log.anchor"}) {
+    const std::filesystem::path copy = dir / name;
+    std::filesystem::copy(path, copy);
+    std::filesystem::resize_file(copy / name, 100);
+    EXPECT_THAT([&] { Heap::open(copy, options()); }, fails_with(ErrorCode::damaged, name));
+    std::filesystem::remove(copy / name);
+    EXPECT_THAT([&] { Heap::open(copy, options()); }, fails_with(ErrorCode::damaged, name));
+  }
+}
+
+}  // namespace
+}  // namespace perdure::testing
