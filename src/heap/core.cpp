@@ -49,10 +49,7 @@ Offset HeapCore::allocate(ThreadState& thread, Space space, std::uint64_t size_b
 
 void HeapCore::require_own_block(ThreadState& thread, const void* block) {
   const Offset offset = region_->offset_of(block);
-  if (!region_->contains(block) || region_->superblock().entry(chunk_of(offset)).space == Space::container) {
-    allocator_.refuse_free(offset);
-  }
-  allocator_.find(thread, offset);
+  if (allocator_.find(thread, offset).space == Space::container) allocator_.refuse_free(offset);
 }
 
 void HeapCore::lock_structure(ThreadState& thread, Offset offset) {

@@ -116,8 +116,12 @@ void Journal::add_block(const BlockRef& block, std::uint64_t used_bytes) noexcep
 
 bool Journal::is_allocated(Offset block, bool is_stored_as_allocated) {
   const auto turn = take_turn();
-  return (is_stored_as_allocated || allocated_index_.contains(changes_.allocated, block)) &&
-         !freed_index_.contains(changes_.freed, block);
+  if (is_stored_as_allocated || allocated_index_.contains(changes_.allocated, block)) {
+    return !freed_index_.contains(changes_.freed, block);
+  }
+  // Another transaction may have freed it since this one's snapshot.
+  if (face_.is_buffered_ && !speculation_.extend()) give_up(Doom::conflict);
+  return false;
 }
 
 void Journal::free_block(const BlockRef& block) {
