@@ -134,7 +134,9 @@ void Folder::fold_files(const std::shared_ptr<CopyArena>& arena, Readers readers
   // Scanning again checks the log's checksums, so that damage is never copied under a fresh seal.
   const LogIndex index(durable.view, epoch, arena);
   const std::uint64_t sealed_chunks = AnchorFields::from(durable.view.anchor.owner_fields).sealed_chunks;
-  ImageWriter writer(image_, epoch);
+  // Where syncs are cheap, it is better that each chunk is still in the cache when it is written.
+  ImageWriter writer(image_, epoch,
+                     log::has_line_records(directory_.medium()) ? 1 : ImageWriter::disk_batch_buffers);
   for (std::uint64_t chunk = 0; chunk < index.chunk_count(); ++chunk) {
     if (is_cancelling_) return;
     if (chunk < sealed_chunks && index.runs_of(chunk).empty()) continue;

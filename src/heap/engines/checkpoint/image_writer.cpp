@@ -5,8 +5,6 @@
 namespace perdure::detail::checkpoint {
 namespace {
 
-/// Large enough to pay for two syncs, and small enough that a commit never queues behind much.
-constexpr std::uint64_t buffers_per_batch = 8;
 constexpr std::size_t max_chunks_per_batch = 4096;
 /// Fewer unchanged or zero blocks than this between two changes are written along with them.
 constexpr std::size_t gap_blocks = 8;
@@ -27,8 +25,8 @@ std::size_t end_of_run(std::size_t first, std::size_t max_gap, const std::bitset
 
 }  // namespace
 
-ImageWriter::ImageWriter(const Image& image, std::uint64_t epoch)
-    : image_(image), epoch_(epoch), buffers_(buffers_per_batch * chunk_bytes) {
+ImageWriter::ImageWriter(const Image& image, std::uint64_t epoch, std::uint64_t batch_buffers)
+    : image_(image), epoch_(epoch), batch_buffers_(batch_buffers), buffers_(batch_buffers * chunk_bytes) {
   prefer_huge_pages(buffers_.bytes());
 }
 
@@ -44,7 +42,7 @@ void ImageWriter::add(std::uint64_t chunk, ChunkContent content) {
   image_.write_seal(chunk, image_.seal_for(chunk, epoch_, content.memory.first(content.used_bytes)));
   batch_.push_back({chunk, content});
   if (content.used_bytes != 0) ++used_buffers_;
-  if (used_buffers_ == buffers_per_batch || batch_.size() == max_chunks_per_batch) flush();
+  if (used_buffers_ == batch_buffers_ || batch_.size() == max_chunks_per_batch) flush();
 }
 
 void ImageWriter::flush() {

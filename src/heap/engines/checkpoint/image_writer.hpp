@@ -11,8 +11,11 @@ namespace perdure::detail::checkpoint {
 /// Writes chunks into an image, a batch at a time, in the order that its crash invariants ask for.
 class ImageWriter {
  public:
+  /// Large enough to pay for two syncs of a disk, and small enough that a commit never queues behind much.
+  static constexpr std::uint64_t disk_batch_buffers = 8;
+
   /// The chunks are as of `epoch`.
-  ImageWriter(const Image& image, std::uint64_t epoch);
+  ImageWriter(const Image& image, std::uint64_t epoch, std::uint64_t batch_buffers = disk_batch_buffers);
 
   /// Zeroed memory in which to build the next chunk.
   [[nodiscard]] MutableBytes next_buffer() const;
@@ -35,6 +38,7 @@ class ImageWriter {
 
   const Image& image_;
   std::uint64_t epoch_;
+  std::uint64_t batch_buffers_;
   Mapping buffers_;
   std::uint64_t used_buffers_ = 0;
   std::vector<Pending> batch_;
