@@ -3,9 +3,11 @@ find_package(fmt REQUIRED)
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(absl REQUIRED)
-# LMDB has no CMake package, and RocksDB's demands the headers of every compression library.
+# LMDB and PMDK have no CMake package, and RocksDB's demands the headers of every compression library.
 find_library(LMDB_LIBRARY lmdb REQUIRED)
 find_library(ROCKSDB_LIBRARY rocksdb REQUIRED)
+find_library(PMEMOBJ_LIBRARY pmemobj REQUIRED)
+find_library(PMEM_LIBRARY pmem REQUIRED)
 
 # g++ 12 takes every move of a std::variant that could hold a string for a read of uninitialised memory.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
@@ -23,11 +25,18 @@ file(GLOB server_sources CONFIGURE_DEPENDS servers/*.cpp)
 add_library(perdure_bench_servers STATIC ${server_sources})
 target_link_libraries(perdure_bench_servers PUBLIC perdure_bench_harness)
 
+# These count fences, which the public headers do not show.
+file(GLOB transaction_sources CONFIGURE_DEPENDS transactions/*.cpp)
+add_library(perdure_bench_transactions STATIC ${transaction_sources})
+target_link_libraries(perdure_bench_transactions
+  PUBLIC perdure_bench_harness PRIVATE perdure_internal ${PMEMOBJ_LIBRARY} ${PMEM_LIBRARY})
+
 file(GLOB suite_sources CONFIGURE_DEPENDS *.cpp suites/*.cpp)
 file(GLOB system_sources CONFIGURE_DEPENDS systems/*.cpp)
 add_executable(perdure_bench ${system_sources} ${suite_sources})
 target_link_libraries(perdure_bench PRIVATE
-  perdure_bench_servers perdure::static CLI11::CLI11 absl::btree ${LMDB_LIBRARY} ${ROCKSDB_LIBRARY})
+  perdure_bench_servers perdure_bench_transactions perdure::static CLI11::CLI11 absl::btree
+  ${LMDB_LIBRARY} ${ROCKSDB_LIBRARY})
 
 set(server_program "")
 if(PERDURE_BUILD_SERVER AND TARGET perdure_cli)

@@ -8,13 +8,31 @@
 
 #include "servers/items.hpp"
 #include "systems/catalog.hpp"
+#include "transactions/booking.hpp"
+#include "transactions/inserts.hpp"
 
 namespace perdure::bench {
 namespace {
 
-void add_filter(CLI::App& app, const char* flag, std::vector<std::string>& chosen,
-                const std::vector<std::string>& choices) {
-  app.add_option(flag, chosen, "Run only these")->delimiter(',')->check(CLI::IsMember(choices));
+CLI::Option* add_filter(CLI::App& app, const char* flag, std::vector<std::string>& chosen,
+                        const std::vector<std::string>& choices) {
+  return app.add_option(flag, chosen, "Run only these")->delimiter(',')->check(CLI::IsMember(choices));
+}
+
+void add_transaction_options(CLI::App& app, Settings& settings) {
+  const char* group = "Transaction suites";
+  add_filter(app, "--structure", settings.structures, chosen_among(structure_names, {}))->group(group);
+  add_filter(app, "--isolation", settings.isolations, chosen_among(isolation_names, {}))->group(group);
+  add_filter(app, "--domain", settings.domains, chosen_among(domain_names, {}))->group(group);
+  app.add_option("--booking-rows", settings.booking_rows, "Rows in each of the travel agency's tables")
+      ->check(CLI::Range(16, 1 << 24))
+      ->capture_default_str()
+      ->group(group);
+  app.add_option_function<std::string>(
+         "--memory-dir", [&](const std::string& path) { settings.memory_directory = path; },
+         "Where emulated persistent memory lives: a tmpfs")
+      ->default_str(settings.memory_directory)
+      ->group(group);
 }
 
 void add_server_options(CLI::App& app, Settings& settings, const CLI::Range& key_count) {
@@ -69,7 +87,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   settings.server_program = PERDURE_SERVER_PROGRAM;
 
   std::vector<std::string> systems = system_names();
-  systems.insert(systems.end(), {"memcached", "redis"});
+  systems.insert(systems.end(), {"libpmemobj", "checkpoint", "redo", "undo", "memcached", "redis"});
   std::vector<std::string> suite_names{"server"};
   for (const Suite& suite : all_suites) suite_names.emplace_back(suite.name);
   std::vector<std::string> chosen_suites;
@@ -105,6 +123,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   app.add_flag("--quick")
       ->description("Tiny sizes: checks that everything runs, and measures nothing of use")
       ->disable_flag_override();
+  add_transaction_options(app, settings);
   add_server_options(app, settings, key_count);
   try {
     app.parse(argc, argv);

@@ -72,8 +72,7 @@ bool Contest::run_round(const Schedule& schedule, unsigned round, Results& resul
   bool anyone_ran = false;
   ++seed_;
   for (std::size_t place = 0; place < contestants_.size(); ++place) {
-    // Odd rounds run backwards, so that a steady drift of the machine favours nobody.
-    const std::size_t index = round % 2 == 0 ? place : contestants_.size() - 1 - place;
+    const std::size_t index = in_round_order(place, contestants_.size(), round);
     std::optional<Turn> turn = schedule(contestants_[index].name, round, earlier_rounds);
     if (!turn) continue;
     turn->seed = seed_;

@@ -34,6 +34,12 @@ struct Results {
   [[nodiscard]] const Series* find(std::string_view system) const;
 };
 
+/// Which of `count` systems runs at `place`. Odd rounds run backwards, so that a steady drift of the machine
+/// favours nobody.
+constexpr std::size_t in_round_order(std::size_t place, std::size_t count, unsigned round) {
+  return round % 2 == 0 ? place : count - 1 - place;
+}
+
 class Contest {
  public:
   using MakeSystem = std::function<std::unique_ptr<System>()>;

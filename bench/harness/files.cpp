@@ -66,6 +66,10 @@ void warm_page_cache(const std::filesystem::path& directory) {
   });
 }
 
+void sync_files(const std::filesystem::path& directory) {
+  for_each_file(directory, [](int file) { return fdatasync(file) != 0 ? errno : 0; });
+}
+
 void evict_from_page_cache(const std::filesystem::path& directory) {
   for_each_file(directory, [](int file) {
     return fdatasync(file) != 0 ? errno : posix_fadvise(file, 0, 0, POSIX_FADV_DONTNEED);

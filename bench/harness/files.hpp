@@ -26,6 +26,8 @@ std::uint64_t disk_use_bytes(const std::filesystem::path& directory);
 /// Reads the directory's files, except their holes, into the page cache.
 void warm_page_cache(const std::filesystem::path& directory);
 
+void sync_files(const std::filesystem::path& directory);
+
 /// Syncs the directory's files and drops them, and no others, from the page cache.
 void evict_from_page_cache(const std::filesystem::path& directory);
 

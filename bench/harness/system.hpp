@@ -59,6 +59,26 @@ struct ServerFigures {
   double latency_p999_ms = 0;
 };
 
+/// What only a run of transactions on a Perdure heap reports.
+struct CommitFigures {
+  // These three count the committing threads alone.
+  std::uint64_t fences = 0;
+  std::uint64_t written_back_lines = 0;
+  std::uint64_t streamed_lines = 0;
+  std::uint64_t conflicts = 0;
+  /// Not yet folded when the last transaction returned.
+  std::uint64_t log_left_bytes = 0;
+
+  CommitFigures& operator+=(const CommitFigures& other) {
+    fences += other.fences;
+    written_back_lines += other.written_back_lines;
+    streamed_lines += other.streamed_lines;
+    conflicts += other.conflicts;
+    log_left_bytes += other.log_left_bytes;
+    return *this;
+  }
+};
+
 struct TurnResult {
   std::uint64_t operations = 0;
   std::uint64_t writes = 0;
@@ -68,6 +88,7 @@ struct TurnResult {
   double drain_seconds = 0;
   HeapFigures heap;
   ServerFigures server;
+  CommitFigures commits;
 
   [[nodiscard]] double rate() const { return static_cast<double>(operations) / seconds; }
 };

@@ -19,9 +19,9 @@ Lineup::Lineup(const std::string& suite, const std::vector<std::string>& systems
   if (!systems.empty()) report.add_facts(suite + "_systems", std::move(descriptions));
 }
 
-void append_comparison(Facts& row, const Series& series, const Series* subject) {
-  const bool compared = subject != nullptr && subject != &series;
-  const Spread ratio = compared ? paired_ratio(subject->rates(), series.rates()) : Spread{};
+void append_ratio(Facts& row, const Series& series, const Series* subject, const Series* base) {
+  const bool compared = subject != nullptr && base != nullptr && subject != base;
+  const Spread ratio = compared ? paired_ratio(subject->rates(), base->rates()) : Spread{};
   const auto if_compared = [&](double figure) { return compared ? Value(figure) : Value(); };
   row.insert(row.end(),
              {
@@ -30,7 +30,7 @@ void append_comparison(Facts& row, const Series& series, const Series* subject) 
                  {"ratio", if_compared(ratio.median)},
                  {"q1", if_compared(ratio.low)},
                  {"q3", if_compared(ratio.high)},
-                 {"overall", compared ? Value(subject->overall_rate() / series.overall_rate()) : Value()},
+                 {"overall", compared ? Value(subject->overall_rate() / base->overall_rate()) : Value()},
                  {"rounds", std::uint64_t{series.turns.size()}},
                  {"round_ops_per_s", series.rates()},
              });

@@ -28,8 +28,14 @@ class Lineup {
   Contest contest_;
 };
 
-/// Appends the columns for a series' rate, and for `subject`'s rate as a multiple of it.
-void append_comparison(Facts& row, const Series& series, const Series* subject);
+/// Appends the columns for a series' rate, and for `subject`'s rate as a multiple of `base`'s. The latter are
+/// empty if either is null, or they are the same.
+void append_ratio(Facts& row, const Series& series, const Series* subject, const Series* base);
+
+/// As `append_ratio`, with the series as the base.
+inline void append_comparison(Facts& row, const Series& series, const Series* subject) {
+  append_ratio(row, series, subject, &series);
+}
 
 /// The median ratio of `subject` to whichever of `rivals` makes it lowest. None if either side did not run.
 std::optional<double> ratio_to_fastest(const Results& results, const std::string& subject,

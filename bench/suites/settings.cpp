@@ -19,12 +19,20 @@ Value listed(const std::vector<T>& filter) {
 
 }  // namespace
 
+std::vector<std::string> chosen_among(std::span<const char* const> names,
+                                      const std::vector<std::string>& filter) {
+  std::vector<std::string> chosen(names.begin(), names.end());
+  std::erase_if(chosen, [&](const std::string& name) { return !passes(filter, name); });
+  return chosen;
+}
+
 Settings Settings::quick() {
   Settings settings;
   settings.heap_options = "epoch=4ms,fold_at=256KiB";
   settings.keys = 20'000;
   settings.scale_keys = 200'000;
   settings.recovery_heap_bytes = std::uint64_t{8} << 20;
+  settings.booking_rows = 256;
   settings.server_keys = 10'000;
   settings.time_scale = 0.005;
   settings.rounds = 1;
@@ -68,10 +76,12 @@ std::vector<unsigned> Settings::value_bytes_or(const std::vector<unsigned>& usua
 Facts Settings::facts() const {
   return {
       {"directory", directory.string()},
+      {"memory_directory", memory_directory.string()},
       {"heap_options", heap_options.empty() ? Value() : Value(heap_options)},
       {"keys", keys},
       {"scale_keys", scale_keys},
       {"recovery_heap_mib", recovery_heap_bytes >> 20},
+      {"booking_rows", booking_rows},
       {"server_keys", server_keys},
       {"server_threads", std::uint64_t{server_threads}},
       {"server_reads", plain_get ? "get" : "mg"},
@@ -80,6 +90,9 @@ Facts Settings::facts() const {
       {"systems", listed(systems)},
       {"workloads", listed(workloads)},
       {"distributions", listed(distributions)},
+      {"structures", listed(structures)},
+      {"isolations", listed(isolations)},
+      {"domains", listed(domains)},
       {"threads", listed(threads)},
       {"write_percents", listed(write_percents)},
       {"depths", listed(depths)},

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,15 +13,25 @@
 
 namespace perdure::bench {
 
+/// The columns of the `domains` suite.
+inline constexpr std::array domain_names{"memory", "caches", "slow", "none"};
+
+/// Those of `names` that `filter` has, or all if it is empty.
+std::vector<std::string> chosen_among(std::span<const char* const> names,
+                                      const std::vector<std::string>& filter);
+
 /// What the command line chose. The defaults are the full run.
 struct Settings {
   std::filesystem::path directory = "build/bench-data";
+  /// For emulated persistent memory.
+  std::filesystem::path memory_directory = "/dev/shm";
   /// For every Perdure heap.
   std::string heap_options;
 
   std::uint64_t keys = 10'000'000;
   std::uint64_t scale_keys = 100'000'000;
   std::uint64_t recovery_heap_bytes = std::uint64_t{1} << 30;
+  std::uint64_t booking_rows = 65'536;
   std::uint64_t server_keys = 1'000'000;
   /// The `perdure` command. Empty if there is none that can serve.
   std::string server_program;
@@ -34,6 +46,9 @@ struct Settings {
   std::vector<std::string> systems;
   std::vector<std::string> workloads;
   std::vector<std::string> distributions;
+  std::vector<std::string> structures;
+  std::vector<std::string> isolations;
+  std::vector<std::string> domains;
   std::vector<unsigned> threads;
   std::vector<unsigned> write_percents;
   std::vector<unsigned> depths;

@@ -18,6 +18,10 @@ void run_watched(const Settings& settings, Report& report);
 void run_amplification(const Settings& settings, Report& report);
 void run_idle(const Settings& settings, Report& report);
 void run_scale(const Settings& settings, Report& report);
+void run_inserts(const Settings& settings, Report& report);
+void run_disk_inserts(const Settings& settings, Report& report);
+void run_booking(const Settings& settings, Report& report);
+void run_domains(const Settings& settings, Report& report);
 void run_server_throughput(const Settings& settings, Report& report);
 void run_server_latency(const Settings& settings, Report& report);
 void run_server_sync(const Settings& settings, Report& report);
@@ -41,6 +45,10 @@ inline constexpr std::array all_suites{
     Suite{"amplification", run_amplification},
     Suite{"idle", run_idle},
     Suite{"scale", run_scale},
+    Suite{"inserts", run_inserts},
+    Suite{"disk-inserts", run_disk_inserts},
+    Suite{"booking", run_booking},
+    Suite{"domains", run_domains},
     Suite{"server-throughput", run_server_throughput},
     Suite{"server-latency", run_server_latency},
     Suite{"server-sync", run_server_sync},

@@ -17,7 +17,8 @@ using ::testing::HasSubstr;
 class BenchProgram : public ::testing::Test {
  protected:
   testing::ProcessResult run(std::vector<std::string> arguments) {
-    arguments.insert(arguments.begin(), {PERDURE_BENCH_PROGRAM, "--quick", "--dir", "data"});
+    arguments.insert(arguments.begin(),
+                     {PERDURE_BENCH_PROGRAM, "--quick", "--dir", "data", "--memory-dir", "data"});
     return testing::run_process(arguments, {.directory = directory_.path()});
   }
 
@@ -60,8 +61,20 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
   EXPECT_EQ(tables.at("idle").at(0).at("stats_bytes"), 0);
   EXPECT_EQ(tables.at("scale").at(1).at("keys"), 200'000);
 
+  EXPECT_EQ(tables.at("inserts").size(), 4 * 3);
+  EXPECT_THAT(systems_in(tables.at("inserts")), ElementsAre("libpmemobj", "redo", "undo"));
+  EXPECT_THAT(systems_in(tables.at("disk-inserts")), ElementsAre("libpmemobj", "redo"));
+  EXPECT_THAT(systems_in(tables.at("booking")),
+              ElementsAre("exclusive-1", "exclusive-2", "optimistic-2", "two-phase-2"));
+  EXPECT_EQ(tables.at("domains").size(), 3 * 3 * 2);
+  for (const json& row : tables.at("domains")) {
+    for (const char* column : {"memory_per_s", "caches_per_s", "slow_per_s", "none_per_s"}) {
+      EXPECT_GT(row.at(column), 0) << row;
+    }
+  }
+
   const unsigned server_targets = report.contains("server-sync_skipped") ? 0 : 21;
-  EXPECT_EQ(report.at("targets").size(), server_targets + (report.contains("watched_skipped") ? 25 : 26));
+  EXPECT_EQ(report.at("targets").size(), server_targets + (report.contains("watched_skipped") ? 43 : 44));
   for (const json& target : report.at("targets")) {
     const json& figure = target.at("figure");
     EXPECT_TRUE(figure.is_number()) << target;
@@ -89,9 +102,27 @@ TEST_F(BenchProgram, FiltersSelectOneCell) {
   EXPECT_EQ(report.at("targets")[0].at("figure"), rows[1].at("ratio"));
 }
 
+TEST_F(BenchProgram, FiltersSelectOneStructureAndEngine) {
+  const testing::ProcessResult result = run({"--suite=inserts", "--system=libpmemobj,undo",
+                                             "--structure=skip-list", "--keys=1000", "--json=out.json"});
+  ASSERT_EQ(result.status, 0) << result.err;
+
+  const json report = saved();
+  const json& rows = report.at("tables").at("inserts");
+  ASSERT_EQ(rows.size(), 2U);
+  EXPECT_TRUE(rows[0].at("fences").is_null());
+  EXPECT_GE(rows[1].at("fences"), 2);
+  EXPECT_GE(rows[1].at("written_back").get<double>() + rows[1].at("streamed").get<double>(), 256 / 64);
+  EXPECT_DOUBLE_EQ(rows[1].at("ratio").get<double>(),
+                   rows[1].at("ops_per_s").get<double>() / rows[0].at("ops_per_s").get<double>());
+  ASSERT_EQ(report.at("targets").size(), 1U);
+  EXPECT_EQ(report.at("targets")[0].at("figure"), rows[1].at("ratio"));
+}
+
 TEST_F(BenchProgram, BadArgumentsAreNamedBeforeAnyWork) {
   for (const std::string flag :
-       {"--suite", "--system", "--options", "--keys", "--json", "--writes", "--server-program"}) {
+       {"--suite", "--system", "--options", "--keys", "--json", "--writes", "--server-program", "--structure",
+        "--isolation", "--domain", "--booking-rows"}) {
     const testing::ProcessResult result = run({flag, "no/such"});
     EXPECT_EQ(result.status, 2) << flag;
     EXPECT_THAT(result.err, HasSubstr("no/such"));
