@@ -18,7 +18,7 @@ everything = $(with_server) -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
 with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
 sanitized  = $(with_clang) $(with_server) -DPERDURE_JOIN_UNITS=ON -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
-concurrent = containers heap cache server
+concurrent = containers heap transactions cache server
 concurrent_labels = $(subst $() ,|,$(concurrent))
 time_limit = --timeout 300
 

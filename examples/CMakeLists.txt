@@ -1,6 +1,7 @@
 add_executable(counter counter.c)
 add_executable(word_count word_count.cpp)
-foreach(example counter word_count)
+add_executable(transfer transfer.cpp)
+foreach(example counter transfer word_count)
   target_link_libraries(${example} PRIVATE perdure::perdure)
   set_target_properties(${example} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endforeach()

@@ -30,7 +30,7 @@ struct HeapAccess;
 
 /// How Perdure learns that memory has changed.
 enum class Memory {
-  watched,  ///< By itself. Needs no annotations.
+  watched,  ///< By itself. Needs no annotations. On `redo` and `undo` it means `marked`.
   marked,   ///< From `will_write`, before each change. Faster, but an undeclared change may be lost.
 };
 
@@ -63,8 +63,8 @@ inline constexpr auto no_progress = [](std::uint64_t /*done*/, std::uint64_t /*t
 /// Memory that outlives the process, stored in a directory.
 ///
 /// Caveats first:
-/// - A change is acknowledged only when `sync` or `close` returns. Until then a crash may take it back,
-///   with the rest of its epoch.
+/// - A change is acknowledged only when `sync`, `transact` or `close` returns. Until then a crash may take
+///   it back, with the rest of its epoch.
 /// - What a heap holds must point only into that heap: no `std::string`, function pointer or vtable.
 /// - The heap must fit in memory, and one process at a time writes to it.
 /// - In a forked child, calls throw and pointers into the heap fault.

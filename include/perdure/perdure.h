@@ -8,8 +8,8 @@
  *   pd_close(heap);
  *
  * Caveats first:
- * - A change is acknowledged only when pd_sync or pd_close succeeds. Until then a crash may take it back,
- *   with the rest of its epoch (64 ms by default).
+ * - A change is acknowledged only when pd_sync, pd_tx_commit or pd_close succeeds. Until then a crash may
+ * take it back, with the rest of its epoch (64 ms by default).
  * - What a heap holds must point only into that heap: not to malloc's memory, a literal or a function.
  * - The heap must fit in memory, and one process at a time writes to it.
  * - In a forked child, calls fail with PD_FORKED and pointers into the heap fault.

@@ -17,6 +17,9 @@ struct ThreadState;
 /// It is not a lock, so threads still need their own, and not a rollback: an exception ends the section
 /// with its writes in place. Sections nest. No checkpoint is taken while one is open, so keep it short.
 /// A section ends on the thread that opened it.
+///
+/// On `redo` and `undo` it is a transaction that cannot abort: it keeps other writers out, and is durable
+/// when it ends. If storing it fails, the next `write` or `sync` throws.
 class [[nodiscard]] Section {
  public:
   PERDURE_API Section(Section&& other) noexcept;
@@ -37,8 +40,9 @@ class [[nodiscard]] Section {
 };
 
 /// Declares a coming change to marked memory. The declaration lasts until the section ends. Outside a
-/// section it makes the memory around it watched, until the heap closes. Watched memory needs it only
-/// for a write through pinned pages, as by io_uring or RDMA. Outside any heap it does nothing.
+/// section it makes the memory around it watched until the heap closes, or on `redo` and `undo` has each
+/// `sync` store the range. Watched memory needs it only for a write through pinned pages, as by io_uring or
+/// RDMA. Outside any heap it does nothing.
 PERDURE_API void will_write(const void* start, std::size_t size_bytes) noexcept;
 
 /// Declares a coming change to all of `object`. For a pointer, that is the pointer and not its target.

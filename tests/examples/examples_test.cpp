@@ -28,6 +28,13 @@ TEST(CxxExample, RemembersEarlierRuns) {
             (ProcessResult{0, "run 2: be=1 or=1 " + word + "=2\n", ""}));
 }
 
+TEST(TransactionExample, RollsAnOverdraftBack) {
+  const TempDir dir;
+  const std::string balances = "checking 30, savings 70, transfers 1\n";
+  EXPECT_EQ(run_process({TRANSFER, dir / "heap", "70"}), (ProcessResult{0, balances, ""}));
+  EXPECT_EQ(run_process({TRANSFER, dir / "heap", "31"}), (ProcessResult{0, "overdrawn: " + balances, ""}));
+}
+
 TEST(Examples, RefuseEachOthersRoot) {
   const TempDir dir;
   ASSERT_EQ(run_process({COUNTER, dir / "heap", "one"}).status, 0);
