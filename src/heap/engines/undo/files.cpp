@@ -1,5 +1,7 @@
 #include "heap/engines/undo/files.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/threads.hpp"
 #include "heap/engines/undo/recovery.hpp"
@@ -85,7 +87,8 @@ std::uint64_t Files::stored_chunk_count() const {
     fail_damaged(data_->path(), "its chunk table is longer than its max_size");
   }
   require_size(*data_, (last_chunk + 1) * chunk_bytes);
-  return last_chunk + 1;
+  // The logs may cover a new chunk that the table lost in the crash, or that an earlier recovery took back.
+  return std::min(data_->size(), fields_.max_size_bytes) / chunk_bytes;
 }
 
 Region::Backing Files::backing() const {
