@@ -6,13 +6,14 @@
 namespace perdure::crashtest {
 namespace {
 
+using Kind = sim::Operation::Kind;
+
 /// A write counts as a write-back by this thread, and a sync as its fence.
 constexpr std::uint64_t syncing_thread = 0;
 
 }  // namespace
 
 void FileModel::apply(std::size_t step, const sim::Operation& operation) {
-  using Kind = sim::Operation::Kind;
   switch (operation.kind) {
     case Kind::write:
       tears_by_line_ = operation.is_streamed;
