@@ -1,21 +1,21 @@
 #include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "cli/commands.hpp"
-#include "cli/support/any_map.hpp"
 #include "cli/support/heap_arguments.hpp"
 #include "cli/support/json.hpp"
 #include "cli/support/output.hpp"
 #include "cli/text/escape.hpp"
+#include "containers/counts.hpp"
+#include "heap/access.hpp"
 
 namespace perdure::cli {
 namespace {
 
 struct Root : RootInfo {
-  /// Only for a map.
-  std::optional<std::uint64_t> keys;
+  /// Only for a container.
+  std::vector<detail::Count> counts;
 };
 
 struct Facts {
@@ -28,12 +28,20 @@ struct Facts {
 std::vector<Root> roots_of(Heap& heap) {
   std::vector<Root> roots;
   for (const RootInfo& root : heap.roots()) {
-    roots.push_back({root, is_map(root) ? std::optional(open_map(heap, root)->size()) : std::nullopt});
+    roots.push_back({root, detail::count_contents(detail::HeapAccess::core(heap), root.name)});
   }
   return roots;
 }
 
 std::string_view name_of(Memory memory) { return memory == Memory::watched ? "watched" : "marked"; }
+
+std::string contents_of(const Root& root) {
+  std::string text;
+  for (const auto& [number, singular, plural] : root.counts) {
+    text += format_text("{}{} {}", text.empty() ? "" : ", ", number, number == 1 ? singular : plural);
+  }
+  return text.empty() ? format_size(root.size_bytes) : text;
+}
 
 void print_as_text(const Facts& facts) {
   const Stats& stats = facts.stats;
@@ -56,7 +64,7 @@ void print_as_text(const Facts& facts) {
   for (const Root& root : facts.roots) {
     print_line("  {:<13} {}, version {}, {}, {}", escaped(root.name),
                root.type.empty() ? "untyped" : escaped(root.type), root.version, name_of(root.memory),
-               root.keys ? count_of(*root.keys, "key") : format_size(root.size_bytes));
+               contents_of(root));
   }
 }
 
@@ -67,7 +75,7 @@ JsonObject as_json(const Root& root) {
       .number("version", root.version)
       .text("memory", name_of(root.memory))
       .number("size_bytes", root.size_bytes);
-  if (root.keys) json.number("keys", *root.keys);
+  for (const detail::Count& count : root.counts) json.number(count.plural, count.number);
   return json;
 }
 

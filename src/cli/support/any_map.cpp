@@ -9,7 +9,6 @@
 namespace perdure::cli {
 namespace {
 
-constexpr std::string_view map_type = "perdure::Map";
 constexpr std::string_view hash_map_type = "perdure::HashMap";
 
 static_assert(HashMap::max_key_bytes == Map::max_key_bytes &&
@@ -54,8 +53,6 @@ class MapRoot final : public AnyMap {
 };
 
 }  // namespace
-
-bool is_map(const RootInfo& root) { return root.type == map_type || root.type == hash_map_type; }
 
 std::unique_ptr<AnyMap> open_map(Heap& heap, const RootInfo& root) {
   if (root.type == hash_map_type) return std::make_unique<MapRoot<HashMap>>(heap, root);

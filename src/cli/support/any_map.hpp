@@ -38,8 +38,6 @@ class AnyMap : public MapReader {
   virtual bool erase(std::string_view key) = 0;
 };
 
-[[nodiscard]] bool is_map(const RootInfo& root);
-
 /// Throws if the root is no map.
 [[nodiscard]] std::unique_ptr<AnyMap> open_map(Heap& heap, const RootInfo& root);
 
