@@ -10,8 +10,11 @@
 #include <vector>
 
 #include "base/checksum.hpp"
+#include "containers/array/layout.hpp"
+#include "containers/graph/layout.hpp"
 #include "containers/hash_map/resize.hpp"
 #include "containers/masstree/nodes.hpp"
+#include "containers/ranking/layout.hpp"
 #include "heap/allocator/stored_chunk.hpp"
 #include "heap/engines/checkpoint/image.hpp"
 #include "heap/root_entry.hpp"
@@ -217,6 +220,40 @@ TEST(StoredLayout, HashMapHash) {
   hash_map::Header header{};
   header.seed = 7;
   EXPECT_EQ(hash_of(header, "key"), 0x25b3'd8c4'39c5'81ccU);
+}
+
+TEST(StoredLayout, VectorsStringsAndQueues) {
+  using T = array::Header;
+  EXPECT_EQ(static_cast<std::uint32_t>(ContainerType::vector), 3U);
+  EXPECT_EQ(static_cast<std::uint32_t>(ContainerType::string), 4U);
+  EXPECT_EQ(static_cast<std::uint32_t>(ContainerType::queue), 5U);
+  EXPECT_EQ(T::layout_version, 1U);
+  EXPECT_EQ(
+      layout_of(&T::link, &T::extent, &T::capacity, &T::element_bytes, &T::slots_at, &T::holds_containers),
+      (Numbers{0, 24, 40, 48, 52, 54, 56}));
+  EXPECT_EQ(layout_of(&T::Extent::size, &T::Extent::first), (Numbers{0, 8, 16}));
+}
+
+TEST(StoredLayout, PriorityQueues) {
+  using ranking::Node;
+  using T = ranking::Header;
+  EXPECT_EQ(static_cast<std::uint32_t>(T::type), 6U);
+  EXPECT_EQ(T::layout_version, 1U);
+  EXPECT_EQ(ranking::fan_out, 4U);
+  EXPECT_EQ(
+      (Numbers{offsetof(T, key_bytes), offsetof(T, priority_bytes), offsetof(T, index), offsetof(T, order)}),
+      (Numbers{24, 28, 32, 40}));
+  EXPECT_EQ(layout_of(&Node::position, &Node::key_bytes, &Node::priority_bytes), (Numbers{0, 8, 12, 16}));
+}
+
+TEST(StoredLayout, Graphs) {
+  using T = graph::Header;
+  EXPECT_EQ(static_cast<std::uint32_t>(T::type), 7U);
+  EXPECT_EQ(T::layout_version, 1U);
+  EXPECT_EQ(graph::Run::max_vertices, 127U);
+  EXPECT_EQ((Numbers{offsetof(T, edge_count), offsetof(T, vertices)}), (Numbers{24, 32}));
+  EXPECT_EQ(layout_of(&graph::List::size, &graph::List::root), (Numbers{0, 8, 16}));
+  EXPECT_EQ(layout_of(&graph::Run::count, &graph::Run::capacity), (Numbers{0, 4, 8}));
 }
 
 TEST(StoredLayout, ServerItemsAndState) {
