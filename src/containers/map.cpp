@@ -2,7 +2,7 @@
 
 #include <new>
 
-#include "base/error.hpp"
+#include "containers/lifetime.hpp"
 #include "containers/limits.hpp"
 #include "containers/masstree/scan.hpp"
 #include "containers/masstree/walk.hpp"
@@ -18,16 +18,9 @@ using masstree::Header;
 using masstree::Outcome;
 using masstree::Tree;
 
-/// Finds the heap before it reads the map, whose memory a forked child does not have.
 [[gnu::always_inline]] inline Tree tree_of(const ptr<Header>& header) {
-  HeapCore& core = detail::heap_of(&header, "the map");
-  core.isolate(core.threads().mine(), core.region().offset_of(&header));
-  auto& loaded =
-      core.at<Header>(static_cast<detail::Offset>(reinterpret_cast<std::byte*>(header.get()) - core.base()));
-  if (loaded.link.version != Header::layout_version) [[unlikely]] {
-    masstree::require_known_layout(loaded);
-  }
-  return {core, loaded};
+  HeapCore& core = detail::heap_of_container(header);
+  return {core, detail::open_container(core, core.threads().mine(), header)};
 }
 
 Outcome write_pinned(const Tree& tree, detail::ThreadState& thread, std::string_view key,
@@ -59,37 +52,15 @@ Outcome write(const Tree& tree, std::string_view key, const masstree::Value* exp
 }  // namespace
 
 Map::Map() {
-  HeapCore* const core = detail::heap_near(this);
-  if (core == nullptr) {
-    fail(ErrorCode::misuse, "a perdure::Map lives in a heap. Get one from heap.root<perdure::Map>(name)");
-  }
-  const WriteScope scope(*core);
-  detail::NewBlock block(*core, scope.thread, detail::Space::container, sizeof(Header), alignof(Header));
-  auto* const header = new (block.data()) Header{};
-  header->link.type = detail::ContainerType::map;
-  header->link.version = Header::layout_version;
-  const masstree::Editor editor({*core, *header}, scope.thread);
-  detail::NewBlock root = editor.new_leaf({});
-  core->containers().add(scope.thread, block.offset());
-  header->root.set(masstree::leaf_ref(root.keep()));
-  block.keep();
-  editor.declare(header_);
-  header_ = header;
+  detail::create_container(header_, "Map", [](HeapCore& core, detail::ThreadState& thread, Header& header) {
+    header.root.set(masstree::leaf_ref(masstree::Editor({core, header}, thread).new_leaf({}).keep()));
+  });
 }
 
 Map::~Map() {
-  try {
-    const Tree tree = tree_of(header_);
-    HeapCore& core = tree.core();
-    const WriteScope scope(core);
-    const std::vector<detail::Offset> blocks = masstree::list_blocks(tree);
-    const detail::Offset header = core.region().offset_of(&tree.header());
-    core.containers().remove(scope.thread, header);
-    for (const detail::Offset block : blocks) core.allocator().deallocate(scope.thread, block);
-    core.allocator().deallocate(scope.thread, header);
-  } catch (const std::exception&) {
-    return;  // The heap is damaged or takes no changes, and its other calls say so. The blocks stay.
-  }
+  detail::destroy_container(header_, [](HeapCore& core, detail::ThreadState& /*thread*/, Header& header) {
+    return masstree::list_blocks({core, header});
+  });
 }
 
 bool Map::put(std::string_view key, std::string_view value) {
@@ -131,19 +102,6 @@ void Map::reverse_scan(std::optional<std::string_view> from, Visitor visit) cons
 std::uint64_t Map::size() const { return tree_of(header_).header().size.sum(); }
 
 // NOLINTNEXTLINE(bugprone-exception-escape, performance-noexcept-swap): it checks its heaps
-void Map::swap(Map& other) {
-  const Tree mine = tree_of(header_);
-  const Tree theirs = tree_of(other.header_);
-  HeapCore& core = mine.core();
-  if (&core != &theirs.core()) {
-    fail(ErrorCode::invalid_argument, "cannot swap a map of {} with one of {}", core.path(),
-         theirs.core().path());
-  }
-  const WriteScope scope(core);
-  core.declare(scope.thread, header_);
-  core.declare(scope.thread, other.header_);
-  header_ = &theirs.header();
-  other.header_ = &mine.header();
-}
+void Map::swap(Map& other) { detail::swap_containers(header_, other.header_); }
 
 }  // namespace perdure

@@ -2,32 +2,23 @@
 
 #include <algorithm>
 #include <array>
-#include <new>
 #include <utility>
 #include <vector>
 
-#include "base/error.hpp"
 #include "base/uuid.hpp"
 #include "containers/hash_map/editor.hpp"
 #include "containers/hash_map/resize.hpp"
 #include "containers/hash_map/walk.hpp"
-#include "heap/new_block.hpp"
+#include "containers/lifetime.hpp"
 
 namespace perdure {
 namespace hash_map {
 namespace {
 
-/// Finds the heap before it reads the map, whose memory a forked child does not have.
 [[gnu::always_inline]] inline Table table_of(const ptr<Header>& header) {
-  detail::HeapCore& core = detail::heap_of(&header, "the hash map");
+  detail::HeapCore& core = detail::heap_of_container(header);
   detail::ThreadState& thread = core.threads().mine();
-  core.isolate(thread, core.region().offset_of(&header));
-  auto& loaded =
-      core.at<Header>(static_cast<Offset>(reinterpret_cast<std::byte*>(header.get()) - core.base()));
-  if (loaded.link.version != Header::layout_version) [[unlikely]] {
-    require_known_layout(loaded);
-  }
-  return {core, loaded, thread};
+  return {core, detail::open_container(core, thread, header), thread};
 }
 
 /// Returns false, without calling `change`, if it split the key's segment instead.
@@ -76,37 +67,18 @@ using hash_map::LockedSegment;
 using hash_map::Table;
 
 HashMap::HashMap() {
-  detail::HeapCore* const core = detail::heap_near(this);
-  if (core == nullptr) {
-    fail(ErrorCode::misuse,
-         "a perdure::HashMap lives in a heap. Get one from heap.root<perdure::HashMap>(name)");
-  }
-  using hash_map::Header;
-  const detail::WriteScope scope(*core);
-  detail::NewBlock block(*core, scope.thread, detail::Space::container, sizeof(Header), alignof(Header));
-  auto* const header = new (block.data()) Header();
-  header->link.type = detail::ContainerType::hash_map;
-  header->link.version = Header::layout_version;
-  header->seed = random_word();
-  hash_map::initialise({*core, *header, scope.thread});
-  block.keep();
-  core->declare(scope.thread, header_);
-  header_ = header;
+  detail::create_container(header_, "HashMap",
+                           [](detail::HeapCore& core, detail::ThreadState& thread, hash_map::Header& header) {
+                             header.seed = random_word();
+                             hash_map::initialise({core, header, thread});
+                           });
 }
 
 HashMap::~HashMap() {
-  try {
-    const Table table = hash_map::table_of(header_);
-    detail::HeapCore& core = table.core();
-    const detail::WriteScope scope(core);
-    const std::vector<detail::Offset> blocks = list_blocks(table);
-    const detail::Offset header = core.region().offset_of(&table.header());
-    core.containers().remove(scope.thread, header);
-    for (const detail::Offset block : blocks) core.allocator().deallocate(scope.thread, block);
-    core.allocator().deallocate(scope.thread, header);
-  } catch (const std::exception&) {
-    return;  // The heap is damaged or takes no changes, and its other calls say so. The blocks stay.
-  }
+  detail::destroy_container(
+      header_, [](detail::HeapCore& core, detail::ThreadState& thread, hash_map::Header& header) {
+        return hash_map::list_blocks({core, header, thread});
+      });
 }
 
 bool HashMap::put(std::string_view key, std::string_view value) {
@@ -237,18 +209,6 @@ std::uint64_t HashMap::memory_bytes() const {
 }
 
 // NOLINTNEXTLINE(bugprone-exception-escape, performance-noexcept-swap): it checks its heaps
-void HashMap::swap(HashMap& other) {
-  const Table mine = hash_map::table_of(header_);
-  const Table theirs = hash_map::table_of(other.header_);
-  if (&mine.core() != &theirs.core()) {
-    fail(ErrorCode::invalid_argument, "cannot swap a hash map of {} with one of {}", mine.core().path(),
-         theirs.core().path());
-  }
-  const detail::WriteScope scope(mine.core());
-  mine.declare(header_);
-  mine.declare(other.header_);
-  header_ = &theirs.header();
-  other.header_ = &mine.header();
-}
+void HashMap::swap(HashMap& other) { detail::swap_containers(header_, other.header_); }
 
 }  // namespace perdure

@@ -145,7 +145,9 @@ class Directory {
 };
 
 struct Header {
+  static constexpr detail::ContainerType type = detail::ContainerType::hash_map;
   static constexpr std::uint32_t layout_version = 1;
+  static constexpr std::string_view noun = "hash map";
 
   detail::ContainerLink link;
   std::uint64_t seed;

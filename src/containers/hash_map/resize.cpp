@@ -149,7 +149,6 @@ void initialise(const Table& table) {
   Header& header = table.header();
   NewBlock segment = new_segment(table, {});
   NewBlock entries = new_block(table, Directory::stored_bytes(0));
-  table.core().containers().add(table.thread(), table.core().region().offset_of(&header));
   const Directory directory(entries.keep(), 0);
   table.entry(directory, 0).store(segment.keep());
   header.directory.store(directory);

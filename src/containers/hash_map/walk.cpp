@@ -6,6 +6,7 @@
 
 #include "base/error.hpp"
 #include "containers/hash_map/resize.hpp"
+#include "containers/lifetime.hpp"
 
 namespace perdure::hash_map {
 namespace {
@@ -125,19 +126,8 @@ std::vector<Offset> list_blocks(const Table& table) {
   return blocks;
 }
 
-void require_known_layout(const Header& header) {
-  if (header.link.version == Header::layout_version) return;
-  fail(ErrorCode::unsupported,
-       "{} holds a hash map of layout version {}, and this release reads version {}. Use a newer Perdure",
-       detail::heap_near(&header)->path(), header.link.version, Header::layout_version);
-}
-
 void verify(detail::BlockCensus& census, Offset header, std::uint64_t header_bytes) {
-  if (header_bytes < sizeof(Header) || header % alignof(Header) != 0) {
-    census.fault("a hash map's header does not fit its block");
-  }
-  const auto& map = *reinterpret_cast<const Header*>(census.base() + header);
-  require_known_layout(map);
+  const auto& map = detail::header_to_verify<Header>(census, header, header_bytes);
   Verifier(census, map).run();
 }
 

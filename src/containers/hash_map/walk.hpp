@@ -12,8 +12,6 @@ namespace perdure::hash_map {
 /// Every block but the header, each in a chunk that is loaded.
 std::vector<Offset> list_blocks(const Table& table);
 
-void require_known_layout(const Header& header);
-
 /// The hook for `Heap::verify`.
 void verify(detail::BlockCensus& census, Offset header, std::uint64_t header_bytes);
 

@@ -166,7 +166,9 @@ struct Record {
 static_assert(sizeof(Record) == word_bytes);
 
 struct Header {
+  static constexpr detail::ContainerType type = detail::ContainerType::map;
   static constexpr std::uint32_t layout_version = 1;
+  static constexpr std::string_view noun = "map";
 
   detail::ContainerLink link;
   Latch latch;  ///< Stands in as the root's parent.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.hpp"
+#include "containers/lifetime.hpp"
 
 namespace perdure::masstree {
 namespace {
@@ -141,18 +142,8 @@ std::vector<Offset> list_blocks(const Tree& tree) {
   return blocks;
 }
 
-void require_known_layout(const Header& header) {
-  if (header.link.version == Header::layout_version) return;
-  fail(ErrorCode::unsupported,
-       "{} holds a map of layout version {}, and this release reads version {}. Use a newer Perdure",
-       detail::heap_near(&header)->path(), header.link.version, Header::layout_version);
-}
-
 void verify(detail::BlockCensus& census, Offset header, std::uint64_t header_bytes) {
-  if (header_bytes < sizeof(Header) || header % alignof(Header) != 0)
-    census.fault("a map's header does not fit its block");
-  const auto& map = *reinterpret_cast<const Header*>(census.base() + header);
-  require_known_layout(map);
+  const auto& map = detail::header_to_verify<Header>(census, header, header_bytes);
   if (map.latch.version.get() % 2 != 0) census.fault("a map's header is in the middle of a change");
   if (const std::uint64_t key_count = Verifier(census).run(map.root.get()); key_count != map.size.sum()) {
     census.fault(format_text("a map counts {} keys, but holds {}", map.size.sum(), key_count));

@@ -13,7 +13,4 @@ std::vector<Offset> list_blocks(const Tree& tree);
 /// The map's hook for `Heap::verify`. It trusts nothing that it reads.
 void verify(detail::BlockCensus& census, Offset header, std::uint64_t header_bytes);
 
-/// Throws unless this release knows the map's layout.
-void require_known_layout(const Header& header);
-
 }  // namespace perdure::masstree
