@@ -39,7 +39,12 @@ void Auditor::accept_present_content() { marked_.take_as_unchanged(); }
 void Auditor::start_from_present_content() {
   const Superblock& superblock = region_.superblock();
   for (std::uint64_t chunk = 1; chunk < superblock.chunk_count(); ++chunk) {
-    if (superblock.entry(chunk).holds_blocks()) marked_.watch(chunk);
+    if (!superblock.entry(chunk).holds_blocks()) continue;
+    marked_.watch(chunk);
+    // A mapped file's pages have content before they are populated, so the tracker would miss them.
+    for (Offset block = chunk * chunk_bytes; chunk_of(block) == chunk; block += block_bytes) {
+      marked_.suspect(track::Extent(block, block_bytes));
+    }
   }
   accept_present_content();
 }
