@@ -103,7 +103,7 @@ INSTANTIATE_TEST_SUITE_P(, AgainstModel,
                          ::testing::PrintToStringParamName());
 
 TEST_P(AgainstModel, ChangesAndTransactionsSurviveReopening) {
-  for (std::uint64_t round = 0; round < 2 * seed_count(); ++round) {
+  for (std::uint64_t round = 0; round < 4 * seed_count(); ++round) {
     Heap& heap = reopen();
     for (int step = 0; step < 25; ++step) {
       ASSERT_TRUE(subject_->matches(heap)) << "in round " << round << ", before step " << step;
@@ -116,7 +116,7 @@ TEST_P(AgainstModel, ChangesAndTransactionsSurviveReopening) {
 
 TEST_P(AgainstModel, EveryWriteIsDeclared) {
   Heap& heap = reopen(",verify_writes=on,epoch=manual");
-  for (std::uint64_t step = 0; step < 40 * seed_count(); ++step) {
+  for (std::uint64_t step = 0; step < 100 * seed_count(); ++step) {
     change(1);
     heap.sync();
   }

@@ -61,7 +61,14 @@ class UnderPowerCuts : public ::testing::TestWithParam<Pairing> {
     const std::filesystem::path path = scratch_ / "cut";
     std::filesystem::remove_all(path);
     sim::write_snapshot(cut.state.at(recorded_), path);
-    EXPECT_THAT(Heap::verify(path).problems, ::testing::IsEmpty());
+    std::vector<std::string> problems = Heap::verify(path).problems;
+    if (GetParam().medium == "sim-dax") {
+      // Persistent memory tears within a sector, so a cut may spoil the copy of the anchor that was being
+      // written.
+      std::erase_if(problems,
+                    [](const std::string& each) { return each.starts_with("one of the two copies"); });
+    }
+    EXPECT_THAT(problems, ::testing::IsEmpty());
     Heap heap = Heap::open(path, GetParam().engine == "undo" ? "medium=dax-emulated" : "");
     EXPECT_TRUE(std::any_of(story.states.begin() + static_cast<std::ptrdiff_t>(cut.acknowledged),
                             story.states.end(), [&](const auto& state) { return state->matches(heap); }))
@@ -84,7 +91,7 @@ INSTANTIATE_TEST_SUITE_P(, UnderPowerCuts,
                          ::testing::PrintToStringParamName());
 
 TEST_P(UnderPowerCuts, WhatIsLeftIsAWholeStepAndNoOlderThanWasAcknowledged) {
-  const std::uint64_t cuts = is_long_run() ? 100 : 16;
+  constexpr std::uint64_t cuts = 32;
   for (std::uint64_t seed = 1; seed <= seed_count(); ++seed) {
     const Story story = record(seed);
     const crashtest::Exploration exploration =

@@ -30,9 +30,9 @@ static_assert(are_all_refused<int*, std::string, std::string_view, std::span<int
 static_assert(are_all_accepted<int, ptr<int>, String, Queue<String>, std::chrono::seconds>);
 
 TEST(UnfitTypes, AreCompileErrorsThatSayWhy) {
-  const ProcessResult result =
-      run_process({CXX_COMPILER, "-std=c++20", "-fsyntax-only", "-I" SOURCE_DIR "/include", "-x", "c++", "-"},
-                  {.input = R"(
+  const ProcessResult result = run_process({CXX_COMPILER, "-std=c++20", "-fsyntax-only",
+                                            "-I" + std::string(SOURCE_DIR) + "/include", "-x", "c++", "-"},
+                                           {.input = R"(
       #include <perdure/perdure.hpp>
       using namespace perdure;
       Vector<std::string> texts;
