@@ -22,7 +22,7 @@ concurrent = containers heap transactions cache server
 concurrent_labels = $(subst $() ,|,$(concurrent))
 time_limit = --timeout 300
 
-.PHONY: all demo test test-long bench install lint format clean help test-folders
+.PHONY: all demo test test-long test-arm64 bench install lint format clean help test-folders
 # The targets share a build folder, and each one runs JOBS jobs by itself.
 .NOTPARALLEL:
 
@@ -45,7 +45,7 @@ test: test-folders ## Run all tests, then the concurrent ones under sanitizers, 
 	$(call compile,$(BUILD)/tsan) --target $(concurrent:=_test)
 	$(call run_tests,$(BUILD)/tsan) $(time_limit) --label-regex '^($(concurrent_labels))$$'
 
-test-long: test-folders ## Run all tests under sanitizers, then the long sweeps and long fuzzing
+test-long: test-folders test-arm64 ## Run the arm64 tests, all tests under sanitizers, long sweeps and long fuzzing
 	$(call compile,$(BUILD)/asan)
 	$(call run_tests,$(BUILD)/asan) --label-exclude '^fuzz$$'
 	$(call compile,$(BUILD)/tsan)
@@ -53,6 +53,16 @@ test-long: test-folders ## Run all tests under sanitizers, then the long sweeps 
 	$(call compile,$(BUILD))
 	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD))
 	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD)/asan) --label-regex '^fuzz$$'
+
+arm64_tests = base medium log track heap engine containers
+test-arm64: ## Cross-compile the library and its core tests for arm64, and run them under qemu-user
+	$(need) core arm64
+	scripts/arm64-libraries.sh $(BUILD)/arm64/libraries
+	$(configure) -B $(BUILD)/arm64 --toolchain $(CURDIR)/cmake/Arm64.cmake \
+	  -DCMAKE_FIND_ROOT_PATH=$(abspath $(BUILD))/arm64/libraries -DCMAKE_CXX_FLAGS_RELEASE=-O1 \
+	  -DPERDURE_BUILD_TOOLS=OFF -DPERDURE_BUILD_TESTS=ON -DPERDURE_JOIN_UNITS=ON
+	$(call compile,$(BUILD)/arm64) --target $(arm64_tests:=_test)
+	$(call run_tests,$(BUILD)/arm64) $(time_limit) --label-regex '^($(subst $() ,|,$(arm64_tests)))$$'
 
 test-folders:
 	$(need) core server demo test bench sanitizers

@@ -34,6 +34,8 @@ bench       librocksdb-dev      header   rocksdb/db.h            RocksDB
 bench       libpmemobj-dev      header   libpmemobj.h            libpmemobj, of PMDK
 sanitizers  clang-19            command  $clang                  clang 19
 sanitizers  libclang-rt-19-dev  runtime  fuzzer,address          clang's sanitizers and libFuzzer
+arm64       g++-aarch64-linux-gnu  command  aarch64-linux-gnu-g++  g++ for arm64
+arm64       qemu-user           command  qemu-aarch64            qemu-user
 lint,format clang-format-19     command  ${CLANG_FORMAT:-clang-format-19}  clang-format 19
 lint        clang-tidy-22       command  ${CLANG_TIDY:-clang-tidy-22}      clang-tidy 22
 python      python3-venv        module   ensurepip               Python 3 with venv
