@@ -10,6 +10,11 @@ target_link_libraries(perdure_test_support PUBLIC perdure_internal GTest::gtest 
 target_compile_options(perdure_test_support PUBLIC -O0)
 target_precompile_headers(perdure_test_support PRIVATE <gtest/gtest.h> <gmock/gmock.h> <filesystem>)
 
+if(CMAKE_CROSSCOMPILING_EMULATOR)
+  include(qemu_skips.cmake)
+  set(test_filter TEST_FILTER -${qemu_skips})
+endif()
+
 # Makes the program NAME_test of the .cpp files in the calling folder, labelled NAME for ctest.
 # The time limit is on ctest's command line, so that `make test-long` can lift it.
 function(perdure_add_tests name)
@@ -17,7 +22,7 @@ function(perdure_add_tests name)
   add_executable(${name}_test ${sources})
   target_link_libraries(${name}_test PRIVATE perdure_test_support GTest::gtest_main)
   target_precompile_headers(${name}_test REUSE_FROM perdure_test_support)
-  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  gtest_discover_tests(${name}_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 ${test_filter}
     PROPERTIES LABELS ${name} ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 

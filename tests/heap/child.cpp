@@ -9,9 +9,13 @@
 #include <cerrno>
 #include <chrono>
 #include <cstdio>
+#include <fstream>
 #include <system_error>
 #include <thread>
 #include <utility>
+#include <vector>
+
+#include "heap/region.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -21,10 +25,31 @@ namespace {
   ::_exit(::testing::Test::HasFailure() ? 1 : 0);
 }
 
+#ifdef PERDURE_UNDER_QEMU
+constexpr bool child_inherits_heaps = true;  // qemu-user ignores MADV_DONTFORK.
+#else
+constexpr bool child_inherits_heaps = false;
+#endif
+
+std::vector<MutableBytes> mappings_of_open_heaps() {
+  std::vector<MutableBytes> found;
+  std::ifstream mappings("/proc/self/maps");
+  for (std::string line; std::getline(mappings, line);) {
+    char* dash = nullptr;
+    auto* const start = reinterpret_cast<std::byte*>(std::strtoull(line.c_str(), &dash, 16));
+    auto* const end = reinterpret_cast<std::byte*>(std::strtoull(dash + 1, nullptr, 16));
+    if (detail::heap_near(start) != nullptr) found.emplace_back(start, end);
+  }
+  return found;
+}
+
 pid_t fork_with_empty_buffers() {
+  const auto inherited = child_inherits_heaps ? mappings_of_open_heaps() : std::vector<MutableBytes>();
   std::fflush(nullptr);
   const pid_t id = ::fork();
   if (id < 0) throw std::system_error(errno, std::generic_category(), "fork");
+  if (id != 0) return id;
+  for (const MutableBytes mapping : inherited) ::munmap(mapping.data(), mapping.size());
   return id;
 }
 

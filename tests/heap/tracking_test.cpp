@@ -244,9 +244,9 @@ TEST_F(Marked, ADeclarationLastsUntilItsSectionEndsAndNoLonger) {
 }
 
 TEST_F(Marked, ANewBlockCountsAsDeclared) {
-  using Blocks = std::array<Numbers*, 2>;
+  using BlockPair = std::array<Numbers*, 2>;
   crash_after("epoch=manual", [](Heap& heap) {
-    auto& blocks = heap.root<Blocks>("blocks");
+    auto& blocks = heap.root<BlockPair>("blocks");
     {
       const Section section = heap.write();
       blocks[0] = heap.make_marked<Numbers>();
@@ -259,8 +259,8 @@ TEST_F(Marked, ANewBlockCountsAsDeclared) {
     heap.sync();
   });
   Heap heap = open_heap();
-  EXPECT_EQ(heap.root<Blocks>("blocks")[0]->back(), 1U);
-  EXPECT_EQ(heap.root<Blocks>("blocks")[1]->back(), 2U);
+  EXPECT_EQ(heap.root<BlockPair>("blocks")[0]->back(), 1U);
+  EXPECT_EQ(heap.root<BlockPair>("blocks")[1]->back(), 2U);
 }
 
 TEST_F(Marked, ADeclarationOutsideASectionSurvivesACheckpointBeforeItsWrite) {
@@ -345,7 +345,7 @@ TEST_F(VerifyWrites, ReportsAPointerIntoAnotherHeap) {
 }
 
 TEST_F(VerifyWrites, RaisesNoFalseAlarm) {
-  struct Guarded {
+  struct LockedCount {
     mutex lock;
     std::uint64_t count = 0;
   };
@@ -353,7 +353,7 @@ TEST_F(VerifyWrites, RaisesNoFalseAlarm) {
   for (int opening = 0; opening < 2; ++opening) {
     Heap heap = open_heap("epoch=5ms,verify_writes");
     Map& map = heap.root<Map>("map");
-    auto& guarded = heap.root<Guarded>("guarded", 0, Memory::marked);
+    auto& guarded = heap.root<LockedCount>("guarded", 0, Memory::marked);
     auto& index = heap.root<Index>("index");
     auto& texts = heap.root<Vector<string>>("texts");
     run_threads(3, [&](int thread) {
