@@ -21,8 +21,11 @@ bool is_plausible(const Anchor& anchor) {
 
 }  // namespace
 
-AnchorFile::AnchorFile(std::unique_ptr<File> file, const Uuid& owner, Access access)
-    : file_(std::move(file)), owner_(owner), access_(access) {}
+AnchorFile::AnchorFile(std::unique_ptr<File> file, const Uuid& owner, Access access, std::uint64_t tear_bytes)
+    : file_(std::move(file)),
+      owner_(owner),
+      access_(access),
+      may_have_torn_copy_(tear_bytes < sizeof(FileHeader)) {}
 
 Anchor AnchorFile::read_copy(std::uint64_t offset) const {
   const auto anchor = read_file_header(*file_, anchor_magic, owner_, access_, offset).body_as<Anchor>();
@@ -48,12 +51,23 @@ AnchorFile::Reading AnchorFile::read() const {
   return reading;
 }
 
-void AnchorFile::write(const Anchor& anchor) {
+void AnchorFile::write_copy(const Anchor& anchor, std::uint64_t offset) {
   const std::uint32_t features = anchor.start.offset % sector_bytes == 0 ? 0 : line_records_feature;
-  for (const std::uint64_t offset : copy_offsets) {
-    write_file_header(*file_, anchor_magic, owner_, bytes_of(anchor), offset, features);
-    file_->sync();
-  }
+  write_file_header(*file_, anchor_magic, owner_, bytes_of(anchor), offset, features);
+  file_->sync();
+}
+
+// The last writer may have left either copy torn, or readable but not durable. Changing the other one could
+// then lose both. Writing a sound copy's own bytes again tears nothing.
+void AnchorFile::mend() {
+  const Anchor current = read().anchor;
+  for (const std::uint64_t offset : copy_offsets) write_copy(current, offset);
+}
+
+void AnchorFile::write(const Anchor& anchor) {
+  if (may_have_torn_copy_) mend();
+  may_have_torn_copy_ = false;
+  for (const std::uint64_t offset : copy_offsets) write_copy(anchor, offset);
 }
 
 }  // namespace perdure::log

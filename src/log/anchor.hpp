@@ -47,7 +47,9 @@ class AnchorFile {
     std::string spare_damage;
   };
 
-  AnchorFile(std::unique_ptr<File> file, const Uuid& owner, Access access);
+  /// A writer of an anchor that exists must give its medium's `tear_bytes`.
+  AnchorFile(std::unique_ptr<File> file, const Uuid& owner, Access access,
+             std::uint64_t tear_bytes = sector_bytes);
 
   [[nodiscard]] Reading read() const;
   /// Durable on return.
@@ -55,10 +57,13 @@ class AnchorFile {
 
  private:
   [[nodiscard]] Anchor read_copy(std::uint64_t offset) const;
+  void write_copy(const Anchor& anchor, std::uint64_t offset);
+  void mend();
 
   std::unique_ptr<File> file_;
   Uuid owner_;
   Access access_;
+  bool may_have_torn_copy_;
 };
 
 }  // namespace perdure::log
