@@ -9,7 +9,11 @@
 struct Bank {
   static constexpr std::int64_t opening_balance = 100;
 
-  std::array<std::int64_t, 4> balances = {opening_balance, opening_balance, opening_balance, opening_balance};
+  struct alignas(64) Account {
+    std::int64_t balance = opening_balance;
+  };
+
+  std::array<Account, 4> accounts;
   std::uint64_t transfers = 0;
 };
 

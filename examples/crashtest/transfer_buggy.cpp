@@ -4,11 +4,11 @@
 void transfer(perdure::Heap& heap, Bank& bank, std::size_t from, std::size_t to, std::int64_t amount) {
   {
     const auto section = heap.write();
-    bank.balances.at(from) -= amount;
+    bank.accounts.at(from).balance -= amount;
   }
   {
     const auto section = heap.write();
-    bank.balances.at(to) += amount;
+    bank.accounts.at(to).balance += amount;
     bank.transfers++;
   }
 }

@@ -23,36 +23,66 @@ struct Block {
 struct Shelf {
   std::map<std::size_t, string, std::less<>, allocator<std::pair<const std::size_t, string>>> notes;
   std::vector<char, allocator<char>> journal;
-  std::array<Block, 6> blocks;
 };
+
+using Blocks = std::array<Block, 7>;
 constexpr std::size_t small_block_slots = 4;
 constexpr std::size_t distant_block_slot = 4;
 constexpr std::size_t huge_block_slot = 5;
+constexpr std::size_t rewritten_block_slot = 6;
 
 struct Marked {
   std::array<char, 10'000> bytes;
 };
 
-struct Draft {
-  string text;
+/// Stands in for a string where no memory is watched.
+class PlainText {
+ public:
+  void assign(std::string_view text) {
+    will_write(*this);
+    size_ = text.copy(bytes_.data(), bytes_.size());
+  }
+  operator std::string_view() const { return {bytes_.data(), size_}; }
+
+ private:
+  std::size_t size_ = 0;
+  std::array<char, 100> bytes_{};
 };
 
+template <class Text>
+struct Draft {
+  Text text;
+};
+
+template <class Text>
 struct Final {
   std::uint64_t revision = 1;
-  string text;
+  Text text;
 };
 
 std::string prefix_of(std::size_t lane) { return std::to_string(lane) + ":"; }
 
+bool is_plain(const RootInfo& root) { return root.name.find(":plain ") != std::string::npos; }
+
+template <class Text>
 void destroy_document(Heap& heap, const std::string& name, std::uint32_t version) {
-  version == 0 ? heap.destroy_root<Draft>(name, 0) : heap.destroy_root<Final>(name, 1);
+  version == 0 ? heap.destroy_root<Draft<Text>>(name, 0) : heap.destroy_root<Final<Text>>(name, 1);
+}
+
+template <class Text>
+std::string_view read_document(Heap& heap, const RootInfo& root) {
+  return root.version == 0 ? heap.find<Draft<Text>>(root.name)->text
+                           : heap.find<Final<Text>>(root.name, 1)->text;
 }
 
 void read_shelf(const Shelf& shelf, Contents& contents) {
   for (const auto& [number, text] : shelf.notes) contents["note " + std::to_string(number)] = text;
   if (!shelf.journal.empty()) contents["journal"].assign(shelf.journal.data(), shelf.journal.size());
-  for (std::size_t slot = 0; slot < shelf.blocks.size(); ++slot) {
-    const Block& block = shelf.blocks[slot];
+}
+
+void read_blocks(const Blocks& blocks, Contents& contents) {
+  for (std::size_t slot = 0; slot < blocks.size(); ++slot) {
+    const Block& block = blocks[slot];
     if (block.start != nullptr)
       contents["block " + std::to_string(slot)].assign(block.start, block.filled_bytes);
   }
@@ -104,8 +134,14 @@ void Editor::apply(Edit edit) {
       edit_block(huge_block_slot, size_bytes, size_bytes);
       break;
     }
+    case Edit::rewritten_block:
+      rewrite_block();
+      break;
     case Edit::roots:
-      edit_roots();
+      edit_roots<string>(prefix_ + "document ");
+      break;
+    case Edit::plain_roots:
+      edit_roots<PlainText>(prefix_ + "plain ");
   }
 }
 
@@ -208,7 +244,7 @@ void Editor::edit_marked_memory() {
 }
 
 void Editor::edit_block(std::size_t slot, std::size_t size_bytes, std::size_t filled_bytes) {
-  Block& block = heap_.root<Shelf>(prefix_ + "shelf").blocks.at(slot);
+  Block& block = heap_.root<Blocks>(prefix_ + "blocks", 0, Memory::marked).at(slot);
   const std::string name = "block " + std::to_string(slot);
   if (block.start != nullptr && below(3) == 0) {
     const std::size_t offset = below(block.filled_bytes);
@@ -217,6 +253,7 @@ void Editor::edit_block(std::size_t slot, std::size_t size_bytes, std::size_t fi
     return;
   }
   const bool only_free = block.start != nullptr && below(3) == 0;
+  will_write(block);
   heap_.deallocate(std::exchange(block, {}).start);
   model_.erase(name);
   if (only_free) return;
@@ -225,24 +262,39 @@ void Editor::edit_block(std::size_t slot, std::size_t size_bytes, std::size_t fi
   (model_[name] = random_bytes(filled_bytes)).copy(block.start, filled_bytes);
 }
 
+void Editor::rewrite_block() {
+  constexpr std::size_t size_bytes = 80 * kib;
+  const auto found = model_.find("block " + std::to_string(rewritten_block_slot));
+  if (found == model_.end()) return edit_block(rewritten_block_slot, size_bytes, size_bytes);
+  char* const start = heap_.find<Blocks>(prefix_ + "blocks")->at(rewritten_block_slot).start;
+  found->second = random_bytes(size_bytes);
+  for (std::size_t at = 0; at < size_bytes;) {
+    const std::size_t piece_bytes = std::min(1 + below(size_bytes), size_bytes - at);
+    will_write(start + at, piece_bytes);
+    at += found->second.copy(start + at, piece_bytes, at);
+  }
+}
+
 // A document's modelled value is its version as a digit, and then its text.
-void Editor::edit_roots() {
-  const std::string name = prefix_ + "document " + std::to_string(below(3));
-  const std::string other = prefix_ + "document " + std::to_string(below(3));
+template <class Text>
+void Editor::edit_roots(const std::string& stem) {
+  const std::string name = stem + std::to_string(below(3));
+  const std::string other = stem + std::to_string(below(3));
   const auto found = model_.find(name);
   if (found == model_.end()) {
     const std::string text = random_bytes(below(100));
-    heap_.root<Draft>(name).text = text;
+    heap_.root<Draft<Text>>(name).text.assign(text);
     model_[name] = "0" + text;
   } else if (!model_.contains(other)) {
     heap_.rename_root(name, other);
     model_[other] = found->second;
     model_.erase(found);
   } else if (found->second.front() == '0') {
-    heap_.migrate<Draft, Final>(name, 0, 1, [](Draft& draft, Final& fresh) { fresh.text = draft.text; });
+    heap_.migrate<Draft<Text>, Final<Text>>(name, 0, 1,
+                                            [](auto& draft, auto& fresh) { fresh.text.assign(draft.text); });
     found->second.front() = '1';
   } else {
-    destroy_document(heap_, name, 1);
+    destroy_document<Text>(heap_, name, 1);
     model_.erase(found);
   }
 }
@@ -266,11 +318,13 @@ Contents read_contents(Heap& heap, std::size_t lane) {
   for (const RootInfo& root : heap.roots()) {
     if (root.name == prefix + "shelf") {
       read_shelf(*heap.find<Shelf>(root.name), contents);
+    } else if (root.name == prefix + "blocks") {
+      read_blocks(*heap.find<Blocks>(root.name), contents);
     } else if (root.name == prefix + "marked") {
       contents["marked"].assign(heap.find<Marked>(root.name)->bytes.data(), sizeof(Marked));
     } else if (root.name.starts_with(prefix)) {
-      const string& text =
-          root.version == 0 ? heap.find<Draft>(root.name)->text : heap.find<Final>(root.name, 1)->text;
+      const std::string_view text =
+          is_plain(root) ? read_document<PlainText>(heap, root) : read_document<string>(heap, root);
       contents[root.name] = std::to_string(root.version).append(text);
     }
   }
@@ -291,13 +345,16 @@ void remove_contents(Heap& heap, std::size_t lanes) {
   heap.destroy_root<Map>(map_root);
   heap.destroy_root<HashMap>(hash_root);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
-    if (const Shelf* shelf = heap.find<Shelf>(prefix_of(lane) + "shelf")) {
-      for (const Block& block : shelf->blocks) heap.deallocate(block.start);
+    if (const Blocks* blocks = heap.find<Blocks>(prefix_of(lane) + "blocks")) {
+      for (const Block& block : *blocks) heap.deallocate(block.start);
     }
+    heap.destroy_root<Blocks>(prefix_of(lane) + "blocks");
     heap.destroy_root<Shelf>(prefix_of(lane) + "shelf");
     heap.destroy_root<Marked>(prefix_of(lane) + "marked");
   }
-  for (const RootInfo& root : heap.roots()) destroy_document(heap, root.name, root.version);
+  for (const RootInfo& root : heap.roots()) {
+    (is_plain(root) ? destroy_document<PlainText> : destroy_document<string>)(heap, root.name, root.version);
+  }
 }
 
 }  // namespace perdure::testing

@@ -22,17 +22,19 @@ enum class Edit {
   hash_entries,    ///< Changes to single keys of the hash map, also in place.
   std_containers,  ///< In watched memory.
   marked_memory,
-  block,          ///< Allocates, patches or frees one of up to 200 KiB.
-  distant_block,  ///< A block that makes the heap grow, of which little is written.
-  huge_block,     ///< Changes more than 1 MiB.
-  roots,          ///< Creates, renames, migrates or destroys one.
+  block,            ///< Allocates, patches or frees one of up to 200 KiB.
+  distant_block,    ///< A block that makes the heap grow, of which little is written.
+  huge_block,       ///< Changes more than 1 MiB.
+  rewritten_block,  ///< Declares and changes more old bytes than a new undo log holds.
+  roots,            ///< Creates, renames, migrates or destroys one that holds a standard string.
+  plain_roots,      ///< The same without the string, for any engine.
 };
 
 /// The marks between which `Edit::hash_tide` moves a lane's keys. The high one takes three segments.
 inline constexpr std::size_t high_tide_keys = 950;
 inline constexpr std::size_t low_tide_keys = 20;
 
-/// Works inside the caller's section.
+/// Works inside the caller's section or transaction.
 class Editor {
  public:
   Editor(Heap& heap, std::size_t lane, Contents& model, std::mt19937_64& random);
@@ -52,7 +54,9 @@ class Editor {
   void edit_std_containers();
   void edit_marked_memory();
   void edit_block(std::size_t slot, std::size_t size_bytes, std::size_t filled_bytes);
-  void edit_roots();
+  void rewrite_block();
+  template <class Text>
+  void edit_roots(const std::string& stem);
 
   Heap& heap_;
   std::string prefix_;

@@ -13,11 +13,11 @@ namespace {
 namespace fs = std::filesystem;
 using sim::Fault;
 
-/// One run of the short tour, with a fault at one of its operations.
+/// One run of a short tour, with a fault at one of its operations.
 class FaultyRun {
  public:
-  FaultyRun(Fault fault, std::uint64_t operation, std::uint64_t seed)
-      : workload_(recipe_, path_, seed, recorder_) {
+  FaultyRun(Recipe recipe, Fault fault, std::uint64_t operation, std::uint64_t seed)
+      : recipe_(std::move(recipe)), workload_(recipe_, path_, seed, recorder_) {
     recorder_->inject(fault, operation);
     try {
       workload_.open();
@@ -48,8 +48,10 @@ class FaultyRun {
     workload_.abandon();
     const History history = workload_.history();
     if (!history.promises.back().exists) return;
-    for (const char* options : {"medium=sim,readonly", "medium=sim"}) {
-      auto heap = Heap::open(path_, options);
+    for (const std::string access : {",readonly", ""}) {
+      auto heap = Heap::open(
+          path_,
+          (recipe_.options.find("sim-dax") == std::string::npos ? "medium=sim" : "medium=sim-dax") + access);
       locate(heap, history, history.promises.back().durable);
     }
   }
@@ -68,7 +70,7 @@ class FaultyRun {
   }
 
  private:
-  Recipe recipe_ = short_tour();
+  Recipe recipe_;
   crashtest::Scratch scratch_;
   fs::path path_ = scratch_ / "heap";
   std::shared_ptr<sim::MemoryRecorder> recorder_ = sim::MemoryRecorder::start();
@@ -78,14 +80,36 @@ class FaultyRun {
   bool has_struck_ = false;
 };
 
-/// Calls `examine` on a run for each operation, and then expects the heap to recover.
-void sweep(Fault fault, const std::function<void(FaultyRun&)>& examine) {
+struct Tour {
+  std::string name;
+  Recipe recipe;
+  /// The normal run strikes every Nth operation, and the long one all.
+  std::uint64_t stride = 1;
+};
+
+std::ostream& operator<<(std::ostream& stream, const Tour& tour) { return stream << tour.name; }
+
+class Faults : public ::testing::TestWithParam<Tour> {
+ protected:
+  /// Calls `examine` on a run for each operation, and then expects the heap to recover.
+  static void sweep(Fault fault, const std::function<void(FaultyRun&)>& examine);
+};
+
+INSTANTIATE_TEST_SUITE_P(, Faults,
+                         ::testing::Values(Tour{"checkpoint", short_tour()},
+                                           Tour{"redo", short_tour("engine=redo"), 7},
+                                           Tour{"redo_dax", short_tour("engine=redo,medium=sim-dax"), 11},
+                                           Tour{"undo", short_tour("engine=undo,medium=sim-dax"), 5}),
+                         [](const auto& each) { return each.param.name; });
+
+void Faults::sweep(Fault fault, const std::function<void(FaultyRun&)>& examine) {
+  const std::uint64_t stride = is_long_run() ? 1 : GetParam().stride;
   Oracle oracle({});
   for (std::uint64_t seed = 1; seed <= (is_long_run() ? 10 : 1); ++seed) {
-    std::uint64_t operation = 0;
-    for (; !::testing::Test::HasFailure(); ++operation) {
+    std::uint64_t operation = static_cast<std::uint64_t>(fault) % stride;
+    for (; !HasFailure(); operation += stride) {
       SCOPED_TRACE("seed " + std::to_string(seed) + ", operation " + std::to_string(operation));
-      FaultyRun run(fault, operation, seed);
+      FaultyRun run(GetParam().recipe, fault, operation, seed);
       if (!run.has_struck()) break;
       EXPECT_NO_THROW(examine(run));
       EXPECT_NO_THROW(run.expect_recovery(oracle, operation));
@@ -101,17 +125,17 @@ void expect_lasting_failure(FaultyRun& run, ErrorCode code, const std::string& c
   run.expect_no_more_acknowledgements(code);
 }
 
-TEST(Faults, OneIoErrorAnywhereEndsAllAcknowledgementsAndLosesNothing) {
+TEST_P(Faults, OneIoErrorAnywhereEndsAllAcknowledgementsAndLosesNothing) {
   sweep(Fault::io_error,
         [](FaultyRun& run) { expect_lasting_failure(run, ErrorCode::io, "Input/output error"); });
 }
 
-TEST(Faults, OneLackOfSpaceAnywhereSaysSoAndLosesNothing) {
+TEST_P(Faults, OneLackOfSpaceAnywhereSaysSoAndLosesNothing) {
   sweep(Fault::no_space,
         [](FaultyRun& run) { expect_lasting_failure(run, ErrorCode::disk_full, "disk is full"); });
 }
 
-TEST(Faults, AcknowledgedDataOpensWhileTheDiskIsStillFull) {
+TEST_P(Faults, AcknowledgedDataOpensWhileTheDiskIsStillFull) {
   sweep(Fault::disk_full, [](FaultyRun& run) {
     // The last few operations need no new space.
     if (run.error()) expect_lasting_failure(run, ErrorCode::disk_full, "disk is full");
@@ -119,15 +143,15 @@ TEST(Faults, AcknowledgedDataOpensWhileTheDiskIsStillFull) {
   });
 }
 
-TEST(Faults, ShortWriteAnywhereGoesUnnoticed) {
+TEST_P(Faults, ShortWriteAnywhereGoesUnnoticed) {
   sweep(Fault::short_write, [](FaultyRun& run) { EXPECT_FALSE(run.error()) << run.error()->what(); });
 }
 
-TEST(Faults, HeapOpensAtOnceAfterAKillAnywhere) {
+TEST_P(Faults, HeapOpensAtOnceAfterAKillAnywhere) {
   sweep(Fault::killed, [](FaultyRun& run) { EXPECT_TRUE(run.error()); });
 }
 
-TEST(Faults, FaultWhileRecoveringAnUnsyncedEpochLosesNothing) {
+TEST(FaultsInRecovery, FaultWhileRecoveringAnUnsyncedEpochLosesNothing) {
   Oracle oracle({});
   for (const Fault fault : {Fault::io_error, Fault::killed}) {
     for (std::uint64_t operation = 0;; ++operation) {

@@ -26,7 +26,10 @@ Position locate(Heap& heap, const History& history, const Position& floor) {
   for (std::size_t lane = 0; lane < history.lanes(); ++lane) {
     const Contents contents = read_contents(heap, lane);
     const std::size_t number = position.emplace_back(boundary_of(contents));
-    const Contents& model = history.boundaries[lane].at(number)->contents;
+    if (number >= history.boundaries[lane].size()) {
+      throw std::runtime_error(format_text("lane {} holds a change that was rolled back", lane));
+    }
+    const Contents& model = history.boundaries[lane][number]->contents;
     if (number < floor[lane]) {
       throw std::runtime_error(
           format_text("lane {} is at section {}, but {} was acknowledged", lane, number, floor[lane]));

@@ -24,6 +24,8 @@ void require_sound(const fs::path& path) {
 
 Options options_to_recover(const Recipe& recipe, const Promise& promise) {
   Options options = Options::parse(recipe.options);
+  // Judging is not recorded.
+  if (options.medium != Options::Medium::file) options.medium = Options::Medium::dax_emulated;
   options.create = !promise.exists;
   if (promise.exists) options.max_size_bytes = 0;
   return options;

@@ -19,7 +19,7 @@ TEST_P(PowerCut, LeavesAnAcknowledgedSectionBoundary) {
   const Trial& trial = GetParam();
   const std::uint64_t wanted = states_wanted(trial);
   Oracle oracle({.second_cut_period = 50});
-  for (std::uint64_t seed = 1; oracle.distinct_states() < wanted && seed <= wanted / 20; ++seed) {
+  for (std::uint64_t seed = 1; oracle.distinct_states() < wanted && seed <= wanted / 10; ++seed) {
     const std::uint64_t cuts = std::clamp<std::uint64_t>(wanted - oracle.distinct_states(), 30, 400);
     const auto wrong = oracle.find_wrong_state(record(trial.recipe, seed), {cuts, seed});
     ASSERT_FALSE(wrong) << "Seed " << seed << ": " << *wrong;
@@ -41,7 +41,7 @@ TEST(PowerCuts, TheHashMapsWorkloadRisesAndEbbsFarEnoughToSplitAndMerge) {
 TEST(PowerCuts, TrialsAddUpToThePromisedNumberOfStates) {
   std::uint64_t total = 0;
   for (const Trial& trial : all_trials()) total += states_wanted(trial);
-  EXPECT_GE(total, is_long_run() ? 1'000'000U : 10'000U);
+  EXPECT_GE(total, is_long_run() ? 1'400'000U : 14'000U);
 }
 
 }  // namespace

@@ -8,13 +8,18 @@ namespace {
 using enum Edit;
 using enum Step;
 
+std::vector<Frame> any_frame() {
+  return {Frame::section,     Frame::joined_section, Frame::transaction,
+          Frame::after_abort, Frame::nested,         Frame::concurrent};
+}
+
 std::vector<Step> repeated(std::size_t times, const std::vector<Step>& steps) {
   std::vector<Step> script;
   for (; times > 0; --times) script.insert(script.end(), steps.begin(), steps.end());
   return script;
 }
 
-std::vector<Trial> make_trials() {
+std::vector<Trial> checkpoint_trials() {
   const std::vector<Edit> map = {small_entries, small_entries, large_value, long_key, erase_entries};
   const std::vector<Edit> hash = {hash_tide, hash_entries};
   const std::vector<Edit> mixed = {small_entries, erase_entries, std_containers, marked_memory, block, roots};
@@ -44,7 +49,61 @@ std::vector<Trial> make_trials() {
        400},
       {{"backup", "epoch=manual", mixed, {write, compact, write, backup, write, sync}}, 500},
       {{"kills", "epoch=manual", mixed, repeated(6, {write, kill, write, sync})}, 1200},
+      {{"transactions",
+        "epoch=manual",
+        mixed,
+        {write, write, compact, write, kill, write},
+        1,
+        3,
+        0,
+        any_frame()},
+       150},
+      {{"dax", "medium=sim-dax,epoch=manual", mixed, logging, 1, 4, 3}, 250},
+      {{"dax_kills", "medium=sim-dax,epoch=manual,granularity=word", mixed,
+        repeated(4, {write, kill, write, sync})},
+       150},
+      {{"dax_folding", "medium=sim-dax,epoch=1ms,fold_at=16KiB", mixed, repeated(6, {write, write, sync})},
+       100},
   };
+}
+
+/// What each engine that commits transactions one by one goes through.
+std::vector<Trial> transaction_trials() {
+  const std::vector<Edit> map = {small_entries, small_entries, large_value, long_key, erase_entries};
+  const std::vector<Edit> mixed = {small_entries, erase_entries, hash_entries,
+                                   marked_memory, block,         plain_roots};
+  const std::vector<Step> upkeep = {write, write, compact, write, reopen, write};
+  const std::vector<Step> growing = {write, compact, write, raise_max_size, write, backup, write};
+  const std::vector<Frame> plain = {Frame::section, Frame::transaction};
+  const std::vector<Frame> racing = {Frame::concurrent, Frame::concurrent, Frame::concurrent,
+                                     Frame::after_abort, Frame::section};
+  return {
+      {{"map", "", map, upkeep, 1, 4, 0, any_frame()}, 150},
+      {{"hash_map", "", {hash_tide}, {write, write, write}, 1, 2, 0, plain}, 50},
+      {{"mixed", "", mixed, upkeep, 1, 4, 0, any_frame()}, 200},
+      {{"growth", ",max_size=32MiB", {distant_block, block, plain_roots}, growing, 1, 2, 0, any_frame()}, 80},
+      {{"huge_blocks", "", {huge_block, hash_entries}, {write, compact, write}, 1, 2, 0, plain}, 30},
+      {{"large_transactions", "", {rewritten_block}, {write, kill, write}, 1, 2, 0, any_frame()}, 50},
+      {{"kills", "", mixed, repeated(4, {write, kill}), 1, 2, 0, any_frame()}, 200},
+      {{"threads", ",fold_at=64KiB", mixed, {write, kill, write}, 3, 4, 0, racing}, 120},
+  };
+}
+
+std::vector<Trial> make_trials() {
+  std::vector<Trial> trials = checkpoint_trials();
+  const auto add = [&](const std::string& name, const std::string& options, std::string_view only = "") {
+    for (Trial trial : transaction_trials()) {
+      if (!only.empty() && trial.recipe.name != only) continue;
+      trial.recipe.name = name + "_" + trial.recipe.name;
+      trial.recipe.options.insert(0, options);
+      trials.push_back(std::move(trial));
+    }
+  };
+  add("redo", "engine=redo");
+  add("redo_dax", "engine=redo,medium=sim-dax");
+  add("undo", "engine=undo,medium=sim-dax");
+  add("undo_safe_caches", "engine=undo,medium=sim,domain=caches", "kills");
+  return trials;
 }
 
 }  // namespace
@@ -66,6 +125,17 @@ Recipe short_tour() {
           "epoch=manual,max_size=32MiB",
           {small_entries, std_containers, distant_block},
           {write, sync, write, compact, write, backup, raise_max_size, write, sync, write}};
+}
+
+Recipe short_tour(const std::string& options) {
+  return {"short_tour",
+          options + ",max_size=32MiB",
+          {hash_entries, distant_block, rewritten_block},
+          {write, compact, write, backup, raise_max_size, write},
+          1,
+          2,
+          0,
+          {Frame::transaction, Frame::concurrent}};
 }
 
 }  // namespace perdure::testing

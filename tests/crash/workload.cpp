@@ -6,6 +6,12 @@
 
 namespace perdure::testing {
 
+namespace {
+
+struct ChangeOfMind {};
+
+}  // namespace
+
 std::filesystem::path backup_path(const std::filesystem::path& heap) { return heap.string() + "-backup"; }
 
 Workload::Workload(Recipe recipe, std::filesystem::path path, std::uint64_t seed,
@@ -19,7 +25,7 @@ Workload::Workload(Recipe recipe, std::filesystem::path path, std::uint64_t seed
       position_(recipe_.lanes) {
   options_.max_size_bytes = std::max(options_.max_size_bytes, history_.promises.back().max_size_bytes);
   if (!recorder_) return;
-  options_.medium = Options::Medium::sim;
+  if (options_.medium == Options::Medium::file) options_.medium = Options::Medium::sim;
   recorder_->checkpoint_every(recipe_.checkpoint_period);
   recorder_->acknowledge(history_.promises.size() - 1);
 }
@@ -95,25 +101,76 @@ void Workload::write() {
   for (std::future<void>& other : others) other.get();
 }
 
+void Workload::edit(std::size_t lane, Contents& model, std::mt19937_64& random) {
+  Editor editor(*heap_, lane, model, random);
+  for (std::size_t left = 1 + random() % 3; left > 0; --left) {
+    editor.apply(recipe_.edits[random() % recipe_.edits.size()]);
+  }
+}
+
+void Workload::edit_and_abort(std::size_t lane, Contents model, std::mt19937_64& random) {
+  try {
+    heap_->transact([&] {
+      Editor(*heap_, lane, model, random).stamp(SIZE_MAX);
+      edit(lane, model, random);
+      throw ChangeOfMind();
+    });
+  } catch (const ChangeOfMind&) {
+    return;
+  }
+}
+
 void Workload::write_section(std::size_t lane, std::mt19937_64& random) {
-  auto boundary = std::make_shared<Boundary>();
   std::unique_lock lock(mutex_);
-  boundary->needs = position_;
-  boundary->contents = history_.boundaries[lane][position_[lane]]->contents;
+  const Position needs = position_;
+  const std::shared_ptr<const Boundary> before = history_.boundaries[lane][position_[lane]];
   const std::size_t number = history_.boundaries[lane].size();
   lock.unlock();
-  {
-    const auto section = heap_->write();
-    Editor editor(*heap_, lane, boundary->contents, random);
-    for (std::size_t left = 1 + random() % 3; left > 0; --left) {
-      editor.apply(recipe_.edits[random() % recipe_.edits.size()]);
+
+  const Frame frame = recipe_.frames[recipe_.frames.size() == 1 ? 0 : random() % recipe_.frames.size()];
+  std::shared_ptr<Boundary> boundary;
+  const auto body = [&](const Section* host) {
+    boundary = std::make_shared<Boundary>(before->contents, needs, std::nullopt);
+    Contents& model = boundary->contents;
+    edit(lane, model, random);
+    if (frame == Frame::joined_section) {
+      std::async(std::launch::async, [&] {
+        const auto joined = host->join();
+        edit(lane, model, random);
+      }).get();
+    } else if (frame == Frame::nested) {
+      edit_and_abort(lane, model, random);
+      heap_->transact([&] { edit(lane, model, random); });
     }
-    editor.stamp(number);
+    const auto section = heap_->write();
+    Editor(*heap_, lane, model, random).stamp(number);
+    // Before the commit, which may last even if it fails. A second attempt takes the first one's place.
+    const std::lock_guard guard(mutex_);
+    history_.boundaries[lane].resize(number + 1);
+    history_.boundaries[lane][number] = boundary;
+  };
+
+  const bool is_section = frame == Frame::section || frame == Frame::joined_section;
+  if (frame == Frame::after_abort) edit_and_abort(lane, before->contents, random);
+  if (is_section) {
+    const auto section = heap_->write();
+    body(&section);
+  } else {
+    heap_->transact(frame == Frame::concurrent ? Isolation::two_phase : Isolation::exclusive,
+                    [&] { body(nullptr); });
   }
-  if (recipe_.lanes == 1) boundary->allocated_bytes = heap_->stats().allocated_bytes;
+  // The end of a section cannot say that its commit has failed.
+  const bool has_ended_well =
+      !is_section || runs_on(Options::Engine::checkpoint) || (recorder_ && !recorder_->has_struck());
+  const std::uint64_t allocated_bytes = heap_->stats().allocated_bytes;
   lock.lock();
-  history_.boundaries[lane].push_back(std::move(boundary));
+  if (recipe_.lanes == 1 && has_ended_well) boundary->allocated_bytes = allocated_bytes;
   position_[lane] = number;
+  lock.unlock();
+  if (is_section && (runs_on(Options::Engine::checkpoint) || !has_ended_well)) return;
+  Position durable = needs;
+  durable[lane] = number;
+  promise(durable);
 }
 
 void Workload::sync() {
@@ -123,9 +180,10 @@ void Workload::sync() {
 }
 
 void Workload::die_and_reopen() {
-  recorder_->inject(sim::Fault::killed, random_() % 12);
+  // In place, each fence and each declared write is an operation.
+  recorder_->inject(sim::Fault::killed, random_() % (runs_on(Options::Engine::undo) ? 100 : 12));
   try {
-    for (int round = 0;; ++round) {
+    for (int round = 0; !recorder_->has_killed(); ++round) {
       write();
       take(round % 2 == 0 ? Step::sync : Step::compact);
     }
@@ -152,6 +210,10 @@ History Workload::history() const {
   return history_;
 }
 
+bool Workload::runs_on(Options::Engine engine) const {
+  return options_.engine.value_or(Options::Engine::checkpoint) == engine;
+}
+
 Position Workload::position() const {
   const std::lock_guard guard(mutex_);
   return position_;
@@ -159,6 +221,7 @@ Position Workload::position() const {
 
 void Workload::promise(const Position& durable, const std::function<void(Promise&)>& amend) {
   const std::lock_guard guard(mutex_);
+  if (recorder_ && recorder_->has_killed()) return;
   Promise next = history_.promises.back();
   std::ranges::transform(next.durable, durable, next.durable.begin(), std::ranges::max);
   if (amend) amend(next);

@@ -26,9 +26,19 @@ enum class Step {
   kill,  ///< Dies a few operations into more writes and syncs. Then reopens, sometimes after a reader.
 };
 
+/// What makes the edits between two boundaries atomic.
+enum class Frame {
+  section,
+  joined_section,  ///< Another thread makes some of them.
+  transaction,
+  after_abort,  ///< A transaction, after one that is rolled back.
+  nested,       ///< A transaction around one that is rolled back, one that is not, and a section.
+  concurrent,   ///< A transaction with two-phase locks.
+};
+
 struct Recipe {
   std::string name;
-  /// For `Heap::open`.
+  /// For `Heap::open`. With no medium, it is recorded on `sim`.
   std::string options;
   std::vector<Edit> edits;
   std::vector<Step> script;
@@ -36,6 +46,7 @@ struct Recipe {
   std::size_t max_sections_per_write = 4;
   /// Forces a checkpoint, which nobody acknowledges, at every Nth section.
   std::uint64_t checkpoint_period = 0;
+  std::vector<Frame> frames = {Frame::section};
 };
 
 inline std::ostream& operator<<(std::ostream& stream, const Recipe& recipe) { return stream << recipe.name; }
@@ -68,11 +79,14 @@ class Workload {
  private:
   void write();
   void write_section(std::size_t lane, std::mt19937_64& random);
+  void edit(std::size_t lane, Contents& model, std::mt19937_64& random);
+  void edit_and_abort(std::size_t lane, Contents model, std::mt19937_64& random);
   void sync();
   void die_and_reopen();
   void read_without_recovery();
+  [[nodiscard]] bool runs_on(Options::Engine engine) const;
   [[nodiscard]] Position position() const;
-  /// Promises that `durable` is, and whatever else `amend` adds.
+  /// Promises that `durable` is, and whatever else `amend` adds. A killed process promises nothing.
   void promise(const Position& durable, const std::function<void(Promise&)>& amend = nullptr);
 
   Recipe recipe_;

@@ -87,6 +87,19 @@ TEST_F(Crashtest, PassesTheFixedTwinAndLeavesOnlyItsHeap) {
   EXPECT_THAT(shell("echo confirmed 10 | bank_fixed check bank"), exits(0, ""));
 }
 
+TEST_F(Crashtest, CatchesAForgottenWillWriteOnTheUndoEngineAndPassesItsTwin) {
+  const auto try_bank = [&](const std::string& twin, const std::string& more) {
+    const std::string heap = twin + " engine=undo,medium=dax-emulated";
+    return crashtest("bank_" + twin + " run " + heap, "bank_" + twin + " check " + heap, more);
+  };
+  EXPECT_THAT(try_bank("declared", "--states 150"), exits(0, "Passed"));
+  for (int seed = 1; seed <= 3; ++seed) {
+    fs::remove_all(home / "undeclared");
+    EXPECT_THAT(try_bank("undeclared", "--states 80 --seed " + std::to_string(seed)),
+                exits(1, "in all, not 400"));
+  }
+}
+
 TEST_F(Crashtest, PrintedCommandReproducesTheFailureFromAnywhere) {
   const ProcessResult result = crashtest("bank_buggy run bank", "bank_buggy check 'bank' # \"$(it's\\");
   ASSERT_THAT(result, exits(1, "To reproduce:\n"));
