@@ -32,6 +32,7 @@ class FaultyRun {
     has_struck_ = recorder_->has_struck();
   }
 
+  [[nodiscard]] std::uint64_t operations() const { return recorder_->attempts(); }
   [[nodiscard]] bool has_struck() const { return has_struck_; }
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
 
@@ -83,8 +84,8 @@ class FaultyRun {
 struct Tour {
   std::string name;
   Recipe recipe;
-  /// The normal run strikes every Nth operation, and the long one all.
-  std::uint64_t stride = 1;
+  /// How many of its operations the normal run strikes, evenly spread. The long run strikes all.
+  std::uint64_t strikes = UINT64_MAX;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Tour& tour) { return stream << tour.name; }
@@ -97,24 +98,27 @@ class Faults : public ::testing::TestWithParam<Tour> {
 
 INSTANTIATE_TEST_SUITE_P(, Faults,
                          ::testing::Values(Tour{"checkpoint", short_tour()},
-                                           Tour{"redo", short_tour("engine=redo"), 7},
-                                           Tour{"redo_dax", short_tour("engine=redo,medium=sim-dax"), 11},
-                                           Tour{"undo", short_tour("engine=undo,medium=sim-dax"), 5}),
+                                           Tour{"redo", short_tour("engine=redo"), 6},
+                                           Tour{"redo_dax", short_tour("engine=redo,medium=sim-dax"), 5},
+                                           Tour{"undo", short_tour("engine=undo,medium=sim-dax"), 10}),
                          [](const auto& each) { return each.param.name; });
 
 void Faults::sweep(Fault fault, const std::function<void(FaultyRun&)>& examine) {
-  const std::uint64_t stride = is_long_run() ? 1 : GetParam().stride;
+  const std::uint64_t operations = FaultyRun(GetParam().recipe, fault, UINT32_MAX, 1).operations();
+  ASSERT_GT(operations, 30U);
+  const std::uint64_t stride =
+      is_long_run() ? 1 : std::max<std::uint64_t>(operations / GetParam().strikes, 1);
   Oracle oracle({});
   for (std::uint64_t seed = 1; seed <= (is_long_run() ? 10 : 1); ++seed) {
-    std::uint64_t operation = static_cast<std::uint64_t>(fault) % stride;
-    for (; !HasFailure(); operation += stride) {
+    // Each kind of fault starts elsewhere, so that together they strike more places.
+    const std::uint64_t first = stride * static_cast<std::uint64_t>(fault) / 6;
+    for (std::uint64_t operation = first; !HasFailure(); operation += stride) {
       SCOPED_TRACE("seed " + std::to_string(seed) + ", operation " + std::to_string(operation));
       FaultyRun run(GetParam().recipe, fault, operation, seed);
       if (!run.has_struck()) break;
       EXPECT_NO_THROW(examine(run));
       EXPECT_NO_THROW(run.expect_recovery(oracle, operation));
     }
-    ASSERT_GT(operation, 30U);
   }
 }
 

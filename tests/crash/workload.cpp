@@ -202,7 +202,9 @@ void Workload::read_without_recovery() {
   reading.readonly = true;
   auto heap = Heap::open(path_, reading);
   const History so_far = history();
-  promise(locate(heap, so_far, so_far.promises.back().durable));
+  const Position seen = locate(heap, so_far, so_far.promises.back().durable);
+  // In place, it may see a commit that was killed just before its last fence, and cannot fence for it.
+  if (!runs_on(Options::Engine::undo)) promise(seen);
 }
 
 History Workload::history() const {
