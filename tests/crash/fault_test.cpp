@@ -40,6 +40,12 @@ class FaultyRun {
   void expect_no_more_acknowledgements(ErrorCode code) {
     Heap* const heap = workload_.heap();
     if (heap == nullptr || (failed_in_backup_ && std::strstr(error_->what(), "-backup") != nullptr)) return;
+    // So does a failure to lengthen a heap that lives in place: the transaction is rolled back.
+    if (std::strstr(error_->what(), "/heap/heap: cannot map") != nullptr) {
+      const History history = workload_.history();
+      EXPECT_EQ(locate(*heap, history, history.promises.back().durable), history.promises.back().durable);
+      return;
+    }
     EXPECT_THAT([&] { heap->sync(); }, fails_with(code));
     EXPECT_THAT([&] { return heap->write(); }, fails_with(code));
   }
@@ -153,6 +159,24 @@ TEST_P(Faults, ShortWriteAnywhereGoesUnnoticed) {
 
 TEST_P(Faults, HeapOpensAtOnceAfterAKillAnywhere) {
   sweep(Fault::killed, [](FaultyRun& run) { EXPECT_TRUE(run.error()); });
+}
+
+// The program cannot be stopped at a declaration, so it goes on changing memory that is no longer logged.
+TEST(FaultsInPlace, LogThatCannotGrowLosesOnlyItsTransaction) {
+  const Recipe recipe{"growing_log",       "engine=undo,medium=sim-dax", {Edit::rewritten_block}, {}, 1, 1, 0,
+                      {Frame::transaction}};
+  for (std::uint64_t seed = 1; seed <= 12; ++seed) {
+    const crashtest::Scratch scratch;
+    const auto recorder = sim::MemoryRecorder::start();
+    Workload workload(recipe, scratch / "heap", seed, recorder);
+    workload.open();
+    // Opening again gives back any room that the log has grown by.
+    for (const Step step : {Step::write, Step::reopen}) workload.take(step);
+    recorder->inject(Fault::no_space);
+    EXPECT_THAT([&] { workload.take(Step::write); }, fails_with(ErrorCode::disk_full, "undo.1"));
+    workload.abandon();
+    EXPECT_NO_THROW(workload.open()) << "seed " << seed;
+  }
 }
 
 TEST(FaultsInRecovery, FaultWhileRecoveringAnUnsyncedEpochLosesNothing) {

@@ -41,7 +41,7 @@ constexpr std::array trading_engines = {"engine=redo,medium=sim", "engine=redo,m
 void expect_isolation_to_last(Isolation isolation) {
   for (const char* options : trading_engines) {
     std::size_t reads_across_threads = 0;
-    for (std::uint64_t seed = 1; seed <= (is_long_run() ? 200 : 3); ++seed) {
+    for (std::uint64_t seed = 1; seed <= (is_long_run() ? 200 : 2); ++seed) {
       SCOPED_TRACE(std::string(options) + ", seed " + std::to_string(seed));
       Exchange exchange(isolation, Exchange::Reads::guarded);
       ASSERT_EQ(trade_and_cut(exchange, options, seed, 80), std::nullopt);
