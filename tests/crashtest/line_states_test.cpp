@@ -202,7 +202,8 @@ TEST_F(LineStates, WhatAKilledProcessStoredIsVisibleButNotDurable) {
 TEST_F(LineStates, StoresThatNobodyRecordedAreNotDurableEither) {
   window.reset();
   const auto unrecorded = open_medium(path, Options::parse("medium=dax-emulated"));
-  unrecorded->open("f", Access::write)->map(0, window_bytes, 0, Access::write)->bytes()[0] = std::byte{'X'};
+  window = unrecorded->open("f", Access::write)->map(0, window_bytes, 0, Access::write);
+  store(0, "X");
   reopen("medium=sim");
   write(1, "Y");
   file->sync();
