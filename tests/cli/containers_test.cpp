@@ -30,7 +30,7 @@ TEST_F(ContainerRoots, InfoCountsWhatTheyHoldAlsoInABackup) {
                            HasSubstr("marked, 1 key\n"), HasSubstr("marked, 2 vertices, 1 edge\n"),
                            HasSubstr("(relocatable)"))));
   EXPECT_THAT(perdure({"info", "h", "--json"}),
-              prints(::testing::ContainsRegex("\"vertices\": ?2, ?\"edges\": ?1")));
+              prints(AllOf(HasSubstr("\"vertices\": 2,"), HasSubstr("\"edges\": 1\n"))));
 }
 
 TEST_F(ContainerRoots, CommandsForMapsRefuseThemByType) {
