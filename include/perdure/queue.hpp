@@ -11,6 +11,8 @@
 
 namespace perdure {
 
+// NOLINTBEGIN(performance-unnecessary-value-param): iterators go by value, since some can only be moved
+
 /// A `std::queue` that can also be indexed and iterated, from the oldest element. All that is said of
 /// `Vector` holds for it. It is a ring that doubles when full, so a push may invalidate references.
 template <class T>
@@ -63,6 +65,8 @@ class Queue : public detail::Sequence<T, detail::ArrayKind::queue> {  // NOLINT(
   // NOLINTNEXTLINE(bugprone-exception-escape, performance-noexcept-swap): between heaps it allocates
   friend void swap(Queue& left, Queue& right) { left.swap(right); }
 };
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 template <class T>
 inline constexpr bool detail::is_container<Queue<T>> = true;

@@ -24,6 +24,8 @@ template <class T>
 concept OtherText = !std::is_same_v<T, String> && std::is_convertible_v<const T&, std::string_view>;
 }
 
+// NOLINTBEGIN(performance-unnecessary-value-param): iterators go by value, since some can only be moved
+
 /// A `std::string` for any engine and any address. All that is said of `Vector` holds for it. Text that is
 /// passed in may lie in the string itself. A position past the end throws `std::out_of_range`.
 class String
@@ -61,9 +63,11 @@ class String
   [[nodiscard]] PERDURE_API char* data();
   [[nodiscard]] size_type length() const { return size(); }
 
+  // NOLINTBEGIN(bugprone-derived-method-shadowing-base-method)
   /// Unlike `at`, these reach the zero byte at the end.
   const char& operator[](size_type index) const { return index == size() ? c_str()[index] : at(index); }
   char& operator[](size_type index) { return index == size() ? data()[index] : at(index); }
+  // NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
   PERDURE_API String& replace(size_type position, size_type count, std::string_view text);
   PERDURE_API String& replace(size_type position, size_type count, size_type copies, char character);
@@ -161,6 +165,8 @@ class String
   // NOLINTNEXTLINE(bugprone-exception-escape, performance-noexcept-swap): between heaps it allocates
   friend void swap(String& left, String& right) { left.swap(right); }
 };
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 template <>
 inline constexpr bool detail::is_container<String> = true;

@@ -12,6 +12,8 @@
 
 namespace perdure {
 
+// NOLINTBEGIN(performance-unnecessary-value-param): iterators go by value, since some can only be moved
+
 /// A `std::vector` for any engine and any address. Its elements lie where it does: in its heap, as a root,
 /// a member, an element or from `Heap::make`, and otherwise in ordinary memory.
 ///
@@ -137,6 +139,8 @@ class Vector : public detail::Sequence<T, detail::ArrayKind::vector> {  // NOLIN
     return erase_if(vector, [&](const T& each) { return each == value; });
   }
 };
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 template <std::input_iterator Iterator>
 Vector(Iterator, Iterator) -> Vector<std::iter_value_t<Iterator>>;

@@ -15,7 +15,7 @@ namespace perdure::detail {
 template <class T>
 T& hand_out(T& element) noexcept {
   if constexpr (!std::is_const_v<T> && !is_container<T>) will_write(element);
-  return element;
+  return element;  // NOLINT(bugprone-return-const-ref-from-parameter): it is never a temporary
 }
 
 /// Declares each element that it yields, unless T is const. Only a const one is contiguous, since

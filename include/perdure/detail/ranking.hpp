@@ -50,8 +50,8 @@ class PERDURE_API Ranking {
   /// Shows the top entry to `visit` and removes it. Returns false if there is none.
   bool pop(Order order, Visitor visit);
   void clear();
-  void swap(
-      Ranking& other);  // NOLINT(bugprone-exception-escape, performance-noexcept-swap): checks its heaps
+  // NOLINTNEXTLINE(bugprone-exception-escape, performance-noexcept-swap): it checks its heaps
+  void swap(Ranking& other);
 
  private:
   ptr<ranking::Header> header_;

@@ -16,6 +16,8 @@
 
 namespace perdure::detail {
 
+// NOLINTBEGIN(performance-unnecessary-value-param): iterators go by value, since some can only be moved
+
 /// What `Vector`, `String` and `Queue` have in common. T may be incomplete until a member is used.
 template <class T, ArrayKind Kind>
 class Sequence {
@@ -165,6 +167,8 @@ class Sequence {
     });
   }
 };
+
+// NOLINTEND(performance-unnecessary-value-param)
 
 /// `<=>` if T has it, and else the same from `<`.
 struct ThreeWay {
