@@ -93,7 +93,8 @@ class PERDURE_API Heap {
   Section write();
 
   /// As `write`, for a thread that must not wait for the disk, such as an event loop's. Gives nothing if
-  /// writers are being held back, or a checkpoint's pause goes on for more than a millisecond.
+  /// writers are being held back, or a checkpoint's pause goes on for more than a millisecond. On `redo` and
+  /// `undo` that goes for another writer's turn too, but the section's end still waits until it is durable.
   std::optional<Section> try_write();
 
   /// Returns when all that happened before the call is durable. Concurrent callers share one flush. It

@@ -19,7 +19,8 @@ struct ThreadState;
 /// A section ends on the thread that opened it.
 ///
 /// On `redo` and `undo` it is a transaction that cannot abort: it keeps other writers out, and is durable
-/// when it ends. If storing it fails, the next `write` or `sync` throws.
+/// when it ends. If storing it fails, the next `write` or `sync` throws. Since it is a lock there, all
+/// threads must open it before they take their own locks, or all after.
 class [[nodiscard]] Section {
  public:
   PERDURE_API Section(Section&& other) noexcept;

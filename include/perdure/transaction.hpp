@@ -38,7 +38,8 @@ class Transaction {
   ~Transaction() = default;
 
   /// Takes `guard`, unless this transaction has it, until the commit is durable or the rollback is done.
-  /// Concurrent transactions may lock in any order: one that would deadlock is run again.
+  /// Concurrent transactions may lock in any order: one that would deadlock is run again. An exclusive one
+  /// cannot be, so no other thread may open a section or change a container while it holds `guard`.
   PERDURE_API void lock(mutex& guard);
 
   /// The value at `place`, consistent with all that this transaction has read and written.

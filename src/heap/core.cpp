@@ -77,17 +77,16 @@ void HeapCore::offer_checkpoint(ThreadState& thread) noexcept {
 
 void HeapCore::enter_unusual_section(ThreadState& thread, bool is_joinable) {
   offer_checkpoint(thread);
-  if (has_watched_memory() || thread.section_depth != 0) return gate_.enter(thread);
-  transactions_->begin_section(thread, is_joinable);
+  if (thread.section_depth != 0) return gate_.enter(thread);
+  if (!has_watched_memory()) return transactions_->begin_section(thread, is_joinable);
+  if (thread.holds_hash_segment) return transactions_->enter_gate_under_hash_lock(thread);
+  gate_.enter(thread);
 }
 
 bool HeapCore::try_enter_section(ThreadState& thread) {
-  if (!has_watched_memory()) {
-    enter_unusual_section(thread, true);
-    return true;
-  }
   offer_checkpoint(thread);
-  return gate_.try_enter(thread);
+  if (has_watched_memory() || thread.section_depth != 0) return gate_.try_enter(thread);
+  return transactions_->try_begin_section(thread);
 }
 
 void HeapCore::sync() {

@@ -106,7 +106,7 @@ class HeapCore {
   void require_no_section(std::string_view call);
 
   void enter_section(ThreadState& thread, bool is_joinable = false) {
-    if (has_plain_sections_) return gate_.enter(thread);
+    if (has_plain_sections_ && !thread.holds_hash_segment) return gate_.enter(thread);
     enter_unusual_section(thread, is_joinable);
   }
   bool try_enter_section(ThreadState& thread);

@@ -64,6 +64,8 @@ class Engine {
 
   // For any thread at any time.
 
+  /// Whether `begin` would wait for background work.
+  [[nodiscard]] virtual bool is_behind() { return false; }
   virtual void add_stats(Stats& /*stats*/) const {}
   [[nodiscard]] bool has_failed() const { return has_failed_.load(); }
   void throw_if_failed() const {

@@ -128,7 +128,7 @@ std::unique_ptr<Region> map_heap_in_place(HeapCore& owner, const std::string& pa
                                           const undo::Files& files, bool may_move) {
   const undo::AnchorFields stored = files.fields();
   const std::uint64_t chunk_count = files.stored_chunk_count();
-  const std::uint64_t max_size_bytes = checked_max_size(path, options, stored.max_size_bytes, chunk_count);
+  const std::uint64_t max_size_bytes = std::max(max_size_or(options, 0), stored.max_size_bytes);
   const std::uintptr_t address = options.address != 0 ? options.address : stored.address;
   auto region =
       Region::try_at(owner, address, chunk_count, max_size_bytes, options.huge_pages, files.backing());
@@ -136,6 +136,8 @@ std::unique_ptr<Region> map_heap_in_place(HeapCore& owner, const std::string& pa
   // Whether it may move is known only after recovery, which works at any address.
   files.recover(*region);
   check_chunk_table(path, region->superblock(), chunk_count * chunk_bytes);
+  region->lower_max_size(
+      checked_max_size(path, options, stored.max_size_bytes, region->superblock().chunk_count()));
   if (region->address() != stored.address && !may_move && !region->superblock().is_relocatable()) {
     refuse_to_move(path, options, stored.address, chunk_count);
   }

@@ -125,8 +125,8 @@ Region::~Region() {
 
 bool Region::grow(std::uint64_t chunk_count) {
   const std::uint64_t needed_bytes = chunk_count * chunk_bytes;
-  if (needed_bytes <= mapped_bytes()) return true;
   if (needed_bytes > max_size_bytes_) return false;
+  if (needed_bytes <= mapped_bytes()) return true;
   // Map ahead, to keep the calls few, but never into a granule that the heap does not need yet.
   const std::uint64_t ahead_bytes = std::min({std::max(2 * needed_bytes, small_page_bytes), max_size_bytes_,
                                               align_up(needed_bytes, address_granule_bytes)});

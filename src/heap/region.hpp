@@ -65,6 +65,8 @@ class Region {
   /// With a backing, throws if the disk is full.
   bool grow(std::uint64_t chunk_count);
 
+  void lower_max_size(std::uint64_t size_bytes) { max_size_bytes_ = size_bytes; }
+
   /// Gives the first `size_bytes` their pages now, as far as the heap can grow.
   void prefault(std::uint64_t size_bytes);
 

@@ -67,7 +67,14 @@ void* RootDirectory::checked_object(const RootEntry& entry, const RootType& type
 void* RootDirectory::find(std::string_view name, const RootType& type) {
   const auto lock = lock_to_read();
   const RootEntry* const entry = entry_named(name);
-  return entry == nullptr ? nullptr : checked_object(*entry, type, TypeName::must_match);
+  if (entry == nullptr || (unsettled_.contains(name) && !core_.is_in_section())) return nullptr;
+  return checked_object(*entry, type, TypeName::must_match);
+}
+
+void RootDirectory::settle(ThreadState& thread) noexcept {
+  const Lock lock(mutex_);
+  std::erase_if(unsettled_, [&](const auto& root) { return root.second == &thread; });
+  thread.has_unsettled_roots = false;
 }
 
 std::optional<RootType> RootDirectory::stored_type(std::string_view name) {
@@ -123,6 +130,10 @@ Offset RootDirectory::make_root(std::string_view name, const RootType& type, Mem
 void RootDirectory::link(Offset entry) {
   Offset& first = core_.region().superblock().first_root;
   auto& added = core_.at<RootEntry>(entry);
+  if (ThreadState& thread = core_.threads().mine(); thread.can_abort) {
+    unsettled_.insert_or_assign(std::string(added.name()), &thread);
+    thread.has_unsettled_roots = true;
+  }
   index().insert_or_assign(std::string(added.name()), entry);
   added.next = first;
   core_.declare(core_.threads().mine(), first);

@@ -22,7 +22,8 @@ class RootDirectory {
 
   explicit RootDirectory(HeapCore& core) : core_(core) {}
 
-  /// Null if there is none. Throws if it has another type.
+  /// Null if there is none. Throws if it has another type. Outside a section, a root that may yet be rolled
+  /// back is not found.
   void* find(std::string_view name, const RootType& type);
   /// The type that the root was stored with, if there is one. Its views last as long as the root.
   std::optional<RootType> stored_type(std::string_view name);
@@ -42,6 +43,9 @@ class RootDirectory {
   };
   void* migrate(std::string_view name, const Migration& migration);
 
+  /// For a thread whose transaction has ended.
+  void settle(ThreadState& thread) noexcept;
+
  private:
   using Index = std::map<std::string, Offset, std::less<>>;
   using Lock = std::unique_lock<std::recursive_mutex>;
@@ -60,6 +64,8 @@ class RootDirectory {
   HeapCore& core_;
   std::recursive_mutex mutex_;  ///< A root's constructor may ask for other roots.
   std::optional<Index> index_;
+  /// The names that open transactions have given, and their threads.
+  std::map<std::string, const ThreadState*, std::less<>> unsettled_;
 };
 
 }  // namespace perdure::detail

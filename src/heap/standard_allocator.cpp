@@ -45,8 +45,12 @@ void* allocate_watched(std::uintptr_t heap, std::size_t size_bytes, std::size_t 
 void deallocate_watched(void* block) noexcept {
   HeapCore* const core = heap_near(block);
   if (core == nullptr || core->is_readonly() || !core->has_watched_memory()) return;
-  const WriteScope scope(*core, WriteScope::Unchecked{});
-  core->allocator().try_deallocate(scope.thread, core->region().offset_of(block));
+  try {
+    const WriteScope scope(*core, WriteScope::Unchecked{});
+    core->allocator().deallocate(scope.thread, core->region().offset_of(block));
+  } catch (const std::exception&) {
+    return;  // A destructor has nobody to tell, so the block stays.
+  }
 }
 
 }  // namespace perdure::detail

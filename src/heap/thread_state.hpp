@@ -56,9 +56,10 @@ struct alignas(line_bytes) ThreadState {
   std::uint32_t pin_depth = 0;
   std::uint32_t index;
   bool holds_hash_segment = false;
-  /// These two describe its transaction.
+  /// These three describe its transaction.
   bool can_abort = false;
   bool is_concurrent = false;
+  bool has_unsettled_roots = false;
   /// The transaction that it is in, if any: its own, or that of a section which it has joined.
   Journal* journal = nullptr;
   track::DirtyList dirty;

@@ -18,11 +18,11 @@ using server::Durability;
 
 std::uint64_t seed_count() { return is_long_run() ? 20 : 1; }
 
-std::optional<std::string> judge_cut(const std::filesystem::path& path, const Promises& promises,
-                                     std::uint64_t event_count) {
+std::optional<std::string> judge_cut(const std::filesystem::path& path, const std::string& engine,
+                                     const Promises& promises, std::uint64_t event_count) {
   std::optional<std::string> broken;
   {
-    Heap heap = Heap::open(path, "epoch=manual");
+    Heap heap = Heap::open(path, engine == "undo" ? "medium=dax-emulated" : "epoch=manual");
     server::Cache cache(heap, path.string(), {});
     server::Counters counters;
     server::CacheStore store(cache, counters);
@@ -37,10 +37,11 @@ std::optional<std::string> judge_cut(const std::filesystem::path& path, const Pr
 }
 
 /// Runs clients against a server, and then looks for a power cut that breaks a promise.
-std::optional<std::string> find_bad_cut(Durability durability, std::uint64_t seed) {
+std::optional<std::string> find_bad_cut(Durability durability, std::uint64_t seed,
+                                        const std::string& engine = "checkpoint", std::uint64_t cuts = 600) {
   const crashtest::Scratch scratch;
   // A small log, so that folds fall among the cuts.
-  SimulatedServer server(scratch / "heap", durability, 2, "fold_at=128KiB");
+  SimulatedServer server(scratch / "heap", durability, 2, "fold_at=128KiB,engine=" + engine);
   Promises promises([&](std::uint64_t count) { server.disk->acknowledge(count); });
   {
     std::vector<std::jthread> writers(Promises::writer_count);
@@ -52,14 +53,15 @@ std::optional<std::string> find_bad_cut(Durability durability, std::uint64_t see
   server.stop();
 
   std::optional<std::string> broken;
-  const auto explored = crashtest::explore(server.disk->trace(), {600, seed}, [&](const crashtest::Cut& cut) {
-    std::filesystem::remove_all(scratch / "copy");
-    sim::write_snapshot(cut.state.at(scratch / "heap"), scratch / "copy");
-    broken = judge_cut(scratch / "copy", promises, cut.acknowledged);
-    return !broken;
-  });
+  const auto explored =
+      crashtest::explore(server.disk->trace(), {cuts, seed}, [&](const crashtest::Cut& cut) {
+        std::filesystem::remove_all(scratch / "copy");
+        sim::write_snapshot(cut.state.at(scratch / "heap"), scratch / "copy");
+        broken = judge_cut(scratch / "copy", engine, promises, cut.acknowledged);
+        return !broken;
+      });
   if (!broken) {
-    EXPECT_GT(explored.distinct_states, 200U);
+    EXPECT_GT(explored.distinct_states, cuts / 3);
   }
   return broken;
 }
@@ -67,6 +69,12 @@ std::optional<std::string> find_bad_cut(Durability durability, std::uint64_t see
 TEST(ServerCrash, NoPowerCutTakesBackWhatASyncReplyShowed) {
   for (std::uint64_t seed = 1; seed <= seed_count(); ++seed) {
     EXPECT_EQ(find_bad_cut(Durability::sync, seed), std::nullopt) << "seed " << seed;
+  }
+}
+
+TEST(ServerCrash, NoPowerCutTakesBackWhatASyncReplyShowedOnTheOtherEngines) {
+  for (const char* const engine : {"redo", "undo"}) {
+    EXPECT_EQ(find_bad_cut(Durability::sync, 1, engine, 150), std::nullopt) << engine;
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <latch>
 
+#include "medium/sim/memory_recorder.hpp"
 #include "transactions/fixture.hpp"
 
 namespace perdure::testing {
@@ -106,14 +107,6 @@ TEST_P(EachSection, BackupHasTheSameEngineAndContent) {
   EXPECT_EQ(Heap::open(dir / "copy", options()).root<Map>("map").get("key"), "value");
 }
 
-TEST_P(EachSection, ChangeFromAHashMapReadIsRefusedAndDoesNotDeadlock) {
-  auto& table = heap().root<HashMap>("table");
-  auto& map = heap().root<Map>("map");
-  table.put("key", "value");
-  EXPECT_THAT([&] { table.read("key", [&](std::string_view value) { map.put("copy", value); }); },
-              fails_with(ErrorCode::misuse, "could deadlock"));
-}
-
 using Redo = TransactionTest;
 PERDURE_INSTANTIATE(Redo, redo_on_file, redo_on_dax);
 
@@ -121,6 +114,19 @@ TEST_P(Redo, ReaderBesideTheWriterSeesWhatWasSynced) {
   heap().root<Map>("map").put("key", "value");
   heap().sync();
   EXPECT_EQ(Heap::open(path, "readonly").root<Map>("map").get("key"), "value");
+}
+
+TEST_P(Redo, ReaderBesideTheWriterComesToSeeEachCommit) {
+  reopen("epoch=manual");
+  heap().root<Map>("map").put("key", "value");
+  const auto sees_it = [&] {
+    Heap reader = Heap::open(path, "readonly");
+    const Map* const map = reader.find<Map>("map");
+    return map != nullptr && map->contains("key");
+  };
+  for (int attempt = 0; attempt < 1000 && !sees_it(); ++attempt)
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  EXPECT_TRUE(sees_it());
 }
 
 TEST_P(Redo, LogIsFoldedAndStaysBounded) {
@@ -163,6 +169,35 @@ TEST_P(Undo, ReaderSeesAnOpenTransactionTakenBack) {
   }
   EXPECT_THAT(Heap::verify(path).problems, ::testing::IsEmpty());
   EXPECT_EQ(Heap::open(path, "readonly").root<Map>("map").get("key"), "value");
+}
+
+TEST_P(Undo, LimitMayBeLoweredToWhatIsUsedAndNotToWhatWasPrefaulted) {
+  reopen("prefault=16MiB");
+  change(record().numbers[0], 1);
+  reopen("max_size=8MiB");
+  EXPECT_THROW(static_cast<void>(heap().allocate(6 * mib)), std::bad_alloc);
+  reopen();
+  EXPECT_EQ(heap().stats().max_size_bytes, 8 * mib);
+}
+
+TEST_P(Undo, TransactionThatIsOpenAcrossAnothersFailureLeavesNoTrace) {
+  const auto disk = sim::MemoryRecorder::start();
+  reopen("medium=sim");
+  Record& shared = record();
+  const auto outlast_a_failure = [&] {
+    change(shared.numbers[0], 1);
+    disk->inject(sim::Fault::no_space);
+    in_threads(1, [&](unsigned /*index*/) {
+      EXPECT_THAT([&] { heap().transact(Isolation::two_phase, [] {}); }, fails_with(ErrorCode::disk_full));
+    });
+    change(shared.next, static_cast<Record*>(heap().allocate(5 * kib)));
+  };
+  EXPECT_THAT([&] { heap().transact(Isolation::two_phase, outlast_a_failure); },
+              fails_with(ErrorCode::disk_full));
+  EXPECT_THAT([&] { close(); }, fails_with(ErrorCode::disk_full));
+  reopen();
+  EXPECT_EQ(record().numbers[0], 0U);
+  EXPECT_EQ(record().next, nullptr);
 }
 
 TEST_P(Undo, MissingOrShortFileIsDamage) {

@@ -220,6 +220,61 @@ TEST_P(Concurrent, InnerExclusiveTransactionMakesTheOuterRunAlone) {
   EXPECT_EQ(balance, 2);
 }
 
+TEST_P(Concurrent, InnerTwoPhaseTransactionSeesItsOwnWritesUnderAnOptimisticOne) {
+  Account& account = bank().accounts[0];
+  const auto deposit = [&] {
+    heap().transact(Isolation::two_phase, [&](Transaction& transaction) {
+      transaction.lock(account.guard);
+      transaction.write(account.balance, account.balance + 1);
+    });
+  };
+  heap().transact(Isolation::optimistic, [&] {
+    deposit();
+    deposit();
+  });
+  EXPECT_EQ(account.balance, 2);
+}
+
+TEST_P(Concurrent, MutexInAFreedBlockIsUnlockedBeforeTheBlockIsCleared) {
+  void* const block = heap().transact([&] { return heap().allocate(3 * mib, 16, Memory::marked); });
+  heap().transact(Isolation::two_phase, [&](Transaction& transaction) {
+    transaction.lock(*static_cast<mutex*>(block));
+    heap().deallocate(block);
+  });
+  EXPECT_EQ(load_unaligned<std::uint64_t>(block), 0U);
+}
+
+TEST_P(Isolated, RootThatMayYetBeRolledBackIsNotGivenToOthers) {
+  std::jthread other;
+  roll_back([&] {
+    heap().root<Map>("map").put("key", "rolled back");
+    in_threads(1, [&](unsigned /*index*/) { EXPECT_EQ(heap().find<Map>("map"), nullptr); });
+    other = std::jthread([&] { heap().root<Map>("map").put("other", "kept"); });
+  });
+  other.join();
+  EXPECT_EQ(heap().root<Map>("map").size(), 1U);
+  heap().transact([&] { heap().root<Map>("committed"); });
+  EXPECT_NE(heap().find<Map>("committed"), nullptr);
+}
+
+TEST_P(Isolated, ChangeFromAHashMapReadIsRefusedAndDoesNotDeadlock) {
+  auto& table = heap().root<HashMap>("table");
+  auto& map = heap().root<Map>("map");
+  heap().transact([&] { table.put("key", "value"); });
+  const auto copy = [&] { table.read("key", [&](std::string_view value) { map.put("copy", value); }); };
+  EXPECT_THAT(copy, fails_with(ErrorCode::misuse, "could deadlock"));
+  heap().transact(copy);
+  EXPECT_EQ(map.get("copy"), "value");
+}
+
+TEST_P(Isolated, TryWriteDoesNotWaitForATransaction) {
+  for (const Isolation isolation : {Isolation::exclusive, Isolation::optimistic}) {
+    heap().transact(isolation,
+                    [&] { in_threads(1, [&](unsigned /*index*/) { EXPECT_FALSE(heap().try_write()); }); });
+  }
+  while (!heap().try_write()) std::this_thread::yield();
+}
+
 TEST_P(Concurrent, OptimisticStackOfFreedNodesStaysWhole) {
   struct Node {
     ptr<Node> next;

@@ -97,9 +97,9 @@ class Journal {
   void prepare_commit();
   /// Restores the memory, and leaves as `freed` the blocks that it had allocated.
   void roll_back() noexcept;
-  /// Forgets the changes. The next `open` needs `unlock` too.
-  void clear() noexcept;
+  [[nodiscard]] bool has_locks() const { return !locks_.empty() || speculation_.holds_stripes(); }
   void unlock() noexcept;
+  void clear() noexcept;
 
  private:
   struct Inner {

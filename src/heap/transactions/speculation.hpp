@@ -73,6 +73,7 @@ class Speculation {
 
   /// Takes the stripes of the writes, and checks the reads. After that nothing can conflict.
   bool prepare_commit();
+  [[nodiscard]] bool holds_stripes() const { return !held_.empty(); }
   void store_writes() noexcept;
   /// Lets go of the stripes, and forgets the transaction.
   void end() noexcept;

@@ -34,17 +34,32 @@ Transactions::Transactions(HeapCore& core, Engine& engine, ChunkEvents& events, 
   if (auditor_) auditor_->start_from_present_content();
 }
 
-void Transactions::exclude_others(ThreadState& thread, bool is_concurrent) {
-  if (thread.holds_hash_segment) {
-    fail(ErrorCode::misuse,
-         "{}: a transaction began in a callback that holds a HashMap's lock, which could deadlock. Begin it "
-         "before that call, or after it",
-         core_.path());
-  }
-  if (!uses_gate_) return is_concurrent ? writers_.lock_shared(thread) : writers_.lock();
-  if (!core_.gate().close(Gate::Patience::until_drained, Gate::Closer::transaction)) {
+void Transactions::refuse_under_hash_lock() const {
+  fail(ErrorCode::misuse,
+       "{}: a change began in a callback that holds a HashMap's lock, which could deadlock with a "
+       "transaction. "
+       "Open the section or transaction before that call, or after it",
+       core_.path());
+}
+
+bool Transactions::exclude_others(ThreadState& thread, bool is_concurrent, Wait wait) {
+  if (thread.holds_hash_segment) refuse_under_hash_lock();
+  if (uses_gate_) {
+    has_closed_gate_.store(true);
+    if (core_.gate().close(Gate::Patience::until_drained, Gate::Closer::transaction)) return true;
     fail(ErrorCode::misuse, "{}: a transaction began while the heap was closing", core_.path());
   }
+  if (wait == Wait::briefly) return !engine_.is_behind() && writers_.try_lock_briefly();
+  is_concurrent ? writers_.lock_shared(thread) : writers_.lock();
+  return true;
+}
+
+void Transactions::enter_gate_under_hash_lock(ThreadState& thread) {
+  // A checkpoint would let this thread in after a while. A transaction cannot.
+  for (Backoff backoff; !has_closed_gate_.load(); backoff.wait()) {
+    if (core_.gate().try_enter(thread)) return;
+  }
+  refuse_under_hash_lock();
 }
 
 void Transactions::admit_others(ThreadState& thread) noexcept {
@@ -53,11 +68,11 @@ void Transactions::admit_others(ThreadState& thread) noexcept {
   writers_.unlock();
 }
 
-Journal& Transactions::open(ThreadState& thread, const Journal::Mode& mode) {
+Journal* Transactions::open(ThreadState& thread, const Journal::Mode& mode, Wait wait) {
   if (!thread.own_journal) thread.own_journal = std::make_shared<Journal>(core_, engine_, stripes_);
   Journal& journal = *thread.own_journal;
   const bool is_concurrent = mode.isolation != Isolation::exclusive;
-  exclude_others(thread, is_concurrent);
+  if (!exclude_others(thread, is_concurrent, wait)) return nullptr;
   try {
     engine_.throw_if_failed();
     journal.open(thread, mode);
@@ -69,7 +84,7 @@ Journal& Transactions::open(ThreadState& thread, const Journal::Mode& mode) {
   thread.journal = &journal;
   thread.can_abort = mode.can_abort;
   thread.is_concurrent = is_concurrent;
-  return journal;
+  return &journal;
 }
 
 void Transactions::leave(ThreadState& thread) noexcept {
@@ -92,7 +107,7 @@ Transaction& Transactions::begin(ThreadState& thread, Isolation isolation) {
                        .can_abort = true,
                        .can_retry = isolation != Isolation::exclusive,
                        .conflicts = conflicts})
-      .face();
+      ->face();
 }
 
 void Transactions::begin_inner(ThreadState& thread, Isolation isolation) {
@@ -105,7 +120,7 @@ void Transactions::begin_inner(ThreadState& thread, Isolation isolation) {
   Journal& journal = *thread.journal;
   const Isolation outer = journal.mode().isolation;
   // Only running alone gives what both bodies count on.
-  if (outer != Isolation::exclusive && isolation != outer && isolation != Isolation::two_phase) {
+  if (outer != Isolation::exclusive && isolation != outer) {
     journal.ask_to_run_alone();
   }
   journal.open_inner(thread.section_depth + 1);
@@ -141,27 +156,29 @@ void Transactions::commit(ThreadState& thread) {
 }
 
 void Transactions::finish(ThreadState& thread, Journal& journal) {
-  // Whoever joined a section may be the one to end it, and its host may open the journal again at once.
-  const bool has_locks = journal.mode().can_abort;
   Engine::Ticket ticket = 0;
+  const auto await = [&] {
+    engine_.throw_if_failed();
+    engine_.await(ticket);
+  };
   engine_.record_quietly_if_failing([&] {
     journal.changes().is_final = true;
     ticket = engine_.commit(thread, journal.changes());
     if (auditor_) audit(thread, journal);
+    // On `checkpoint`, epochs keep the order, so those who want the locks need not wait for this flush.
+    if (journal.has_locks() && !uses_gate_) await();
   });
+  end(thread, journal);
+  await();
+}
+
+// A mutex may lie in a block that this transaction has freed, or that the next one will. So it goes first.
+void Transactions::end(ThreadState& thread, Journal& journal) noexcept {
+  journal.unlock();
+  if (thread.has_unsettled_roots) core_.roots().settle(thread);
   release_blocks(thread, journal);
-  // Epochs keep the order, so nobody need wait for this one's flush.
-  if (uses_gate_) journal.unlock();
   leave(thread);
   admit_others(thread);
-  try {
-    engine_.throw_if_failed();
-    engine_.await(ticket);
-  } catch (...) {
-    if (has_locks) journal.unlock();
-    throw;
-  }
-  if (has_locks) journal.unlock();
 }
 
 void Transactions::abort(ThreadState& thread) noexcept {
@@ -175,10 +192,7 @@ void Transactions::abort(ThreadState& thread) noexcept {
     engine_.roll_back(thread, journal.changes());
     if (auditor_) audit(thread, journal);
   });
-  release_blocks(thread, journal);
-  journal.unlock();
-  leave(thread);
-  admit_others(thread);
+  end(thread, journal);
 
   count_one(thread.rollbacks);
   if (journal.doom() == Journal::Doom::none) {
@@ -235,6 +249,10 @@ void Transactions::begin_section(ThreadState& thread, bool is_joinable) {
   open(thread, {.is_joinable = is_joinable});
 }
 
+bool Transactions::try_begin_section(ThreadState& thread) {
+  return open(thread, {.is_joinable = true}, Wait::briefly) != nullptr;
+}
+
 void Transactions::join_section(ThreadState& thread, Journal& host) {
   host.add_member();
   Gate::enter_unchecked(thread);
@@ -254,7 +272,7 @@ void Transactions::declare_loose(Offset offset, std::uint64_t size_bytes) {
 }
 
 void Transactions::store_loose_ranges(ThreadState& thread) {
-  Journal& journal = open(thread, {});
+  Journal& journal = *open(thread, {});
   {
     const std::lock_guard lock(loose_mutex_);
     loose_.for_each([&](Offset start, Offset end) { journal.declare_new(start, end - start); });

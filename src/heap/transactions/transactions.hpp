@@ -36,9 +36,14 @@ class Transactions {
   /// For a concurrent transaction.
   void lock_structure(ThreadState& thread, Offset structure);
 
+  /// For an outermost section on `checkpoint`. Throws if the heap has had a transaction.
+  void enter_gate_under_hash_lock(ThreadState& thread);
+
   // These are for engines on which a section is a transaction, and for a thread's outermost section.
 
   void begin_section(ThreadState& thread, bool is_joinable);
+  /// Gives up if the log is too long, or others keep it waiting for a millisecond.
+  bool try_begin_section(ThreadState& thread);
   static void join_section(ThreadState& thread, Journal& host);
   void end_section(ThreadState& thread);
 
@@ -53,12 +58,17 @@ class Transactions {
   void add_stats(Stats& stats) const;
 
  private:
+  enum class Wait { as_needed, briefly };
+
   void begin_inner(ThreadState& thread, Isolation isolation);
-  Journal& open(ThreadState& thread, const Journal::Mode& mode);
-  void exclude_others(ThreadState& thread, bool is_concurrent);
+  /// These two fail only if they may wait but briefly.
+  Journal* open(ThreadState& thread, const Journal::Mode& mode, Wait wait = Wait::as_needed);
+  bool exclude_others(ThreadState& thread, bool is_concurrent, Wait wait);
+  [[noreturn]] void refuse_under_hash_lock() const;
   void admit_others(ThreadState& thread) noexcept;
   static void leave(ThreadState& thread) noexcept;
   void finish(ThreadState& thread, Journal& journal);
+  void end(ThreadState& thread, Journal& journal) noexcept;
   void release_blocks(ThreadState& thread, Journal& journal) noexcept;
   void audit(ThreadState& thread, Journal& journal);
 
@@ -67,6 +77,7 @@ class Transactions {
   ChunkEvents& events_;
   /// On `checkpoint`, sections pass the gate, and so a transaction closes that.
   bool uses_gate_;
+  std::atomic<bool> has_closed_gate_ = false;
   std::unique_ptr<Auditor> auditor_;  ///< The checkpoint engine has its own.
   WriterLock writers_;
   Stripes stripes_;

@@ -13,6 +13,26 @@ void WriterLock::lock_shared(ThreadState& thread) noexcept {
   unlock();
 }
 
+bool WriterLock::try_lock_briefly() noexcept {
+  constexpr std::chrono::milliseconds patience{1};
+  std::optional<Clock::time_point> deadline;
+  Backoff backoff;
+  const auto may_wait = [&] {
+    backoff.wait();
+    if (!deadline) deadline = Clock::now() + patience;
+    return Clock::now() < *deadline;
+  };
+  for (std::uint32_t seen = unheld; !word_.compare_exchange_strong(seen, held); seen = unheld) {
+    if (!may_wait()) return false;
+  }
+  bool is_alone = true;
+  threads_.for_each([&](const ThreadState& thread) {
+    while (is_alone && thread.shares_writer_lock.load()) is_alone = may_wait();
+  });
+  if (!is_alone) unlock();
+  return is_alone;
+}
+
 void WriterLock::wait_for_word() noexcept {
   // A transaction on persistent memory is shorter than a sleep and a wake-up would be.
   constexpr int spins = 64;

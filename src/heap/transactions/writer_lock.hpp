@@ -21,6 +21,8 @@ class WriterLock {
     take_word();
     if (has_had_sharers_.load()) wait_for_sharers();
   }
+  /// Gives up after a millisecond.
+  bool try_lock_briefly() noexcept;
   /// Any thread may unlock.
   void unlock() noexcept {
     if (word_.exchange(unheld, std::memory_order_release) == contended) futex_wake_one(&word_);

@@ -46,6 +46,11 @@ void Folder::wait_for_background() {
   changed_.wait(lock, [&] { return !is_requested_ || is_blocked_ || is_stopped_; });
 }
 
+bool Folder::is_busy() {
+  const std::lock_guard lock(mutex_);
+  return is_requested_ && !is_blocked_ && !is_stopped_;
+}
+
 void Folder::stop() {
   {
     const std::lock_guard lock(mutex_);

@@ -47,6 +47,9 @@ class Folder {
   /// Waits for the background fold to end. Returns early if a fold waits for a reader or for the program.
   void wait_for_background();
 
+  /// Whether that would wait.
+  [[nodiscard]] bool is_busy();
+
   /// Abandons the background fold, and starts no other.
   void stop();
 

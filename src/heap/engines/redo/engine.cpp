@@ -14,10 +14,10 @@ Engine::Engine(const HeapParts& heap, const checkpoint::Snapshot& snapshot, cons
   allocator_.store_structure_in(*this);
   archive_.log().set_segment_limit(archive_.policy().segment_bytes);
   // Telling readers takes a system call, which costs more than such a commit.
-  if (commits_singly_ && options.epoch) {
-    publisher_ = start_background_thread(
-        "perdure-publish", [this, interval = *options.epoch] { publish_now_and_then(interval); });
-  }
+  if (!commits_singly_) return;
+  const Clock::duration interval = options.epoch.value_or(std::chrono::milliseconds(64));
+  publisher_ =
+      start_background_thread("perdure-publish", [this, interval] { publish_now_and_then(interval); });
 }
 
 Engine::~Engine() {

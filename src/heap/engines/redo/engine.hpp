@@ -32,6 +32,7 @@ class Engine final : public detail::Engine, private StructureLog {
   void await(Ticket ticket) override;
   void begin(Changes& changes) override;
   Ticket commit(ThreadState& thread, Changes& changes) override;
+  bool is_behind() override { return is_log_overdue_.load() && archive_.folder().is_busy(); }
   void add_stats(Stats& stats) const override;
 
  private:

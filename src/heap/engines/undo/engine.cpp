@@ -28,8 +28,8 @@ Engine::Engine(const HeapParts& heap, Files& files)
       files_(files),
       lines_(*heap.directory.medium().lines()) {
   files.start_generation(region_);
-  structure_log_ = files.open_log(Files::structure_log);
-  exclusive_log_ = files.open_log(Files::exclusive_log);
+  structure_log_ = files.open_log(Files::structure_log, *this);
+  exclusive_log_ = files.open_log(Files::exclusive_log, *this);
   allocator_.store_structure_in(*this);
 }
 
@@ -50,7 +50,7 @@ void Engine::begin(Changes& changes) {
 Log& Engine::add_thread_log() {
   const std::lock_guard lock(logs_mutex_);
   record_if_failing(
-      [&] { thread_logs_.push_back(files_.open_log(Files::shared_log_count + thread_logs_.size())); });
+      [&] { thread_logs_.push_back(files_.open_log(Files::shared_log_count + thread_logs_.size(), *this)); });
   return *thread_logs_.back();
 }
 

@@ -43,18 +43,6 @@ Access checked_access(HeapDirectory& directory, const Options& options) {
   return Access::read;
 }
 
-/// Leaves out the blocks of zeros, so that the copy is sparse.
-void write_chunk(File& file, const Region& region, std::uint64_t chunk) {
-  const auto is_empty = [&](Offset block) { return is_all_zero({region.base() + block, block_bytes}); };
-  const Offset chunk_end = (chunk + 1) * chunk_bytes;
-  for (Offset start = std::max(chunk * chunk_bytes, block_bytes); start < chunk_end; start += block_bytes) {
-    Offset end = start;
-    while (end < chunk_end && !is_empty(end)) end += block_bytes;
-    if (end != start) file.write(start, {region.base() + start, end - start});
-    start = end;
-  }
-}
-
 }  // namespace
 
 void Files::create(Medium& medium, const Uuid& owner, std::uintptr_t address, std::uint64_t max_size_bytes) {
@@ -127,14 +115,14 @@ void Files::start_generation(const Region& region) {
   }
 }
 
-std::unique_ptr<Log> Files::open_log(std::uint64_t number) {
+std::unique_ptr<Log> Files::open_log(std::uint64_t number, const detail::Engine& engine) {
   if (number == fields_.log_count) {
     Log::create(medium_, owner_, number);
     medium_.sync();
     ++fields_.log_count;
     write_anchor(false);
   }
-  return std::make_unique<Log>(medium_, LogIdentity{owner_, generation_, number});
+  return std::make_unique<Log>(medium_, LogIdentity{owner_, generation_, number}, engine);
 }
 
 void Files::seal(const Region& region) {
@@ -146,21 +134,21 @@ void Files::copy_to(const Region& region, const std::filesystem::path& destinati
                     Progress progress) const {
   const Superblock& superblock = region.superblock();
   const AnchorFields fields{fields_.address, fields_.max_size_bytes, 0, superblock.allocated_bytes.sum()};
-  const HeapDirectory copy(destination, options, HeapDirectory::Existing::refuse,
-                           [&](Medium& medium, const Uuid& owner) {
-                             // The generation carries over, because locks that the heap stored are void only
-                             // under a later one.
-                             create_files(medium, owner, fields, generation_, [&](File& data) {
-                               const RacyReads racy_reads;  // Readers take locks.
-                               const std::uint64_t chunk_count = superblock.chunk_count();
-                               data.resize(chunk_count * chunk_bytes);
-                               for (std::uint64_t chunk = 0; chunk < chunk_count; ++chunk) {
-                                 if (chunk == 0 || superblock.entry(chunk).holds_blocks())
-                                   write_chunk(data, region, chunk);
-                                 progress(chunk + 1, chunk_count);
-                               }
-                             });
-                           });
+  const HeapDirectory copy(
+      destination, options, HeapDirectory::Existing::refuse, [&](Medium& medium, const Uuid& owner) {
+        // The generation carries over, because locks that the heap stored are void only
+        // under a later one.
+        create_files(medium, owner, fields, generation_, [&](File& data) {
+          const RacyReads racy_reads;  // Readers take locks.
+          const std::uint64_t chunk_count = superblock.chunk_count();
+          for (std::uint64_t chunk = 0; chunk < chunk_count; ++chunk) {
+            // Zeros too: on a full tmpfs, reading a hole through a mapping raises a signal.
+            const std::uint64_t skipped = chunk == 0 ? block_bytes : 0;
+            data.write(chunk * chunk_bytes + skipped, region.chunks(chunk).subspan(skipped));
+            progress(chunk + 1, chunk_count);
+          }
+        });
+      });
 }
 
 }  // namespace perdure::detail::undo

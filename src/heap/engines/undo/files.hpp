@@ -57,7 +57,7 @@ class Files {
 
   void start_generation(const Region& region);
   /// Each number is asked for once, in order.
-  std::unique_ptr<Log> open_log(std::uint64_t number);
+  std::unique_ptr<Log> open_log(std::uint64_t number, const detail::Engine& engine);
   /// No transaction is open, and none follows.
   void seal(const Region& region);
 

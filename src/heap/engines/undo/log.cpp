@@ -88,24 +88,23 @@ void Log::create(Medium& medium, const Uuid& owner, std::uint64_t number) {
 LogRemains Log::read(Medium& medium, const LogIdentity& identity) {
   const std::unique_ptr<File> file = open_log_file(medium, identity, Access::read);
   LogRemains remains;
-  remains.window = file->map(0, align_down(file->size(), first_log_bytes), 0, Access::read);
-  const Bytes memory = remains.window->bytes();
   const std::uint64_t seed = seed_of(identity);
   std::uint64_t serial = 0;
   for (const std::uint64_t parity : {0U, 1U}) {
-    const auto line = load_unaligned<EndLine>(memory.data() + end_line_offset(parity));
+    EndLine line{};
+    file->read(end_line_offset(parity), mutable_bytes_of(line));
     if (line.checksum != checksum_of_fields(line, seed) || line.serial <= serial) continue;
     serial = line.serial;
     remains.allocated_bytes = line.allocated_bytes;
   }
-  for (std::uint64_t position = records_start; position < memory.size();) {
-    const Bytes rest = memory.subspan(position);
-    const auto start = load_unaligned<RecordStart>(rest.data());
-    if (start.entries_bytes > std::min(rest.size(), max_record_bytes) - sizeof start ||
-        start.checksum != record_checksum(rest.data(), start.entries_bytes, seed, serial, position)) {
-      break;
-    }
-    if (!parse_entries(rest.subspan(sizeof start, start.entries_bytes), remains)) {
+  for (std::uint64_t position = records_start;;) {
+    RecordStart start{};
+    file->read(position, mutable_bytes_of(start));
+    if (start.entries_bytes == 0 || start.entries_bytes > max_record_bytes - sizeof start) break;
+    const MutableBytes record = remains.records.emplace_back(sizeof start + start.entries_bytes);
+    file->read(position, record);
+    if (start.checksum != record_checksum(record.data(), start.entries_bytes, seed, serial, position)) break;
+    if (!parse_entries(record.subspan(sizeof start), remains)) {
       fail_damaged(file->path(), format_text("the record at byte {} is malformed", position));
     }
     position += align_up(sizeof start + start.entries_bytes, line_bytes);
@@ -113,8 +112,9 @@ LogRemains Log::read(Medium& medium, const LogIdentity& identity) {
   return remains;
 }
 
-Log::Log(Medium& medium, const LogIdentity& identity)
-    : lines_(*medium.lines()),
+Log::Log(Medium& medium, const LogIdentity& identity, const detail::Engine& engine)
+    : engine_(engine),
+      lines_(*medium.lines()),
       file_(open_log_file(medium, identity, Access::write)),
       seed_(seed_of(identity)),
       staging_(max_record_bytes) {
@@ -146,6 +146,7 @@ void Log::add_old_bytes(Offset offset, Bytes old) {
 void Log::add_block(const Entry& entry) { stage(entry, 0); }
 
 void Log::stream_staged() {
+  engine_.throw_if_failed();
   const std::size_t size_bytes = align_up(sizeof(RecordStart) + staged_bytes_, line_bytes);
   if (position_ + size_bytes > memory_.size()) [[unlikely]] {
     window_ = file_->map(0, 2 * memory_.size(), 0, Access::write);

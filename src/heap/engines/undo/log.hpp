@@ -8,8 +8,8 @@
 //  2. The checksum of a record ties it to one opening of the heap, one transaction and one place. Ending a
 //     transaction therefore takes one line, which numbers the next.
 //  3. That line alternates between two places, so a torn one leaves the transaction open.
-
-#include <perdure/detail/function_ref.hpp>
+//  4. Nothing is streamed once the engine has failed. The memory may since have been detached, or hold what
+//     a failed commit left, so it no longer tells what the file should go back to.
 
 #include <cstdint>
 #include <memory>
@@ -17,7 +17,7 @@
 #include <vector>
 
 #include "base/uuid.hpp"
-#include "heap/layout.hpp"
+#include "heap/engine.hpp"
 #include "medium/medium.hpp"
 #include "track/range_set.hpp"
 
@@ -46,9 +46,9 @@ struct LogIdentity {
 struct LogRemains {
   /// The sum, modulo 2^64, of what its committed transactions allocated less what they freed.
   std::uint64_t allocated_bytes = 0;
-  /// Of the transaction that was open, oldest first. The old bytes lie in `window`.
+  /// Of the transaction that was open, oldest first. The old bytes lie in `records`.
   std::vector<std::pair<Entry, Bytes>> entries;
-  std::unique_ptr<Window> window;
+  std::vector<std::vector<std::byte>> records;
 };
 
 /// One thread at a time uses it.
@@ -63,7 +63,7 @@ class Log {
   static LogRemains read(Medium& medium, const LogIdentity& identity);
 
   /// For a generation in which the log has not been used. Gives back the room that it had grown by.
-  Log(Medium& medium, const LogIdentity& identity);
+  Log(Medium& medium, const LogIdentity& identity, const detail::Engine& engine);
 
   void add_old_bytes(Offset offset, Bytes old);
   void add_block(const Entry& entry);
@@ -86,6 +86,7 @@ class Log {
   std::byte* stage(const Entry& entry, std::size_t data_bytes);
   void stream_staged();
 
+  const detail::Engine& engine_;
   Lines& lines_;
   std::unique_ptr<File> file_;
   std::unique_ptr<Window> window_;
