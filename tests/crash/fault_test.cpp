@@ -106,7 +106,7 @@ INSTANTIATE_TEST_SUITE_P(, Faults,
                          ::testing::Values(Tour{"checkpoint", short_tour()},
                                            Tour{"redo", short_tour("engine=redo"), 6},
                                            Tour{"redo_dax", short_tour("engine=redo,medium=sim-dax"), 5},
-                                           Tour{"undo", short_tour("engine=undo,medium=sim-dax"), 10}),
+                                           Tour{"undo", short_tour("engine=undo,medium=sim-dax"), 6}),
                          [](const auto& each) { return each.param.name; });
 
 void Faults::sweep(Fault fault, const std::function<void(FaultyRun&)>& examine) {

@@ -39,15 +39,18 @@ class StoreRecorder::RecordedLines final : public Lines {
   void write_back(Bytes memory) noexcept override {
     const std::lock_guard turn(recorder_);
     recorder_.record_stores();
-    recorder_.record_write_back(memory, false);
+    recorder_.record_stores_to(memory, false);
+    recorder_.record_write_back(memory);
     real_.write_back(memory);
   }
 
   void stream(std::byte* destination, Bytes lines) noexcept override {
     const std::lock_guard turn(recorder_);
-    recorder_.record_stores();
+    // Only the lines that are about to be lost: clearing a chunk takes hundreds of streams.
+    recorder_.record_stores_to({destination, lines.size()}, false);
     real_.stream(destination, lines);
-    recorder_.record_write_back({destination, lines.size()}, true);
+    recorder_.record_stores_to({destination, lines.size()}, true);
+    recorder_.record_write_back({destination, lines.size()});
   }
 
   void fence_from(CallSite site) noexcept override {
@@ -145,22 +148,33 @@ void StoreRecorder::record_store(const Watched& window, std::uint64_t offset, By
   append(std::move(store));
 }
 
-void StoreRecorder::record_write_back(Bytes memory, bool is_streamed) {
+template <class Visit>
+void StoreRecorder::for_each_part(Bytes memory, Visit visit) {
   const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
   for (Watched& window : windows_) {
     const auto base = reinterpret_cast<std::uintptr_t>(window.real.bytes().data());
     const std::uintptr_t start = std::max(address, base);
     const std::uintptr_t end = std::min(address + memory.size(), base + window.mapping.length);
     if (start >= end) continue;
-    Operation operation = about_file_of(window.mapping, Operation::Kind::write_back,
-                                        window.mapping.offset + align_down(start - base, line_bytes));
-    operation.length = align_up(end, line_bytes) - align_down(start, line_bytes);
-    operation.thread = this_thread();
-    window.shadow.compare(operation.offset, operation.length, [&](std::uint64_t at, Bytes lines) {
-      record_store(window, at, lines, is_streamed);
-    });
-    append(std::move(operation));
+    const std::uintptr_t first_line = align_down(start, line_bytes);
+    visit(window, window.mapping.offset + first_line - base, align_up(end, line_bytes) - first_line);
   }
+}
+
+void StoreRecorder::record_stores_to(Bytes memory, bool is_streamed) {
+  for_each_part(memory, [&](Watched& window, std::uint64_t offset, std::uint64_t length) {
+    window.shadow.compare(
+        offset, length, [&](std::uint64_t at, Bytes lines) { record_store(window, at, lines, is_streamed); });
+  });
+}
+
+void StoreRecorder::record_write_back(Bytes memory) {
+  for_each_part(memory, [&](const Watched& window, std::uint64_t offset, std::uint64_t length) {
+    Operation operation = about_file_of(window.mapping, Operation::Kind::write_back, offset);
+    operation.length = length;
+    operation.thread = this_thread();
+    append(std::move(operation));
+  });
 }
 
 void StoreRecorder::stop_watching(const Window& real) {

@@ -48,7 +48,11 @@ class StoreRecorder final : public Recorder, public std::enable_shared_from_this
 
   void record_stores();
   void record_store(const Watched& window, std::uint64_t offset, Bytes lines, bool is_streamed = false);
-  void record_write_back(Bytes memory, bool is_streamed);
+  void record_stores_to(Bytes memory, bool is_streamed);
+  void record_write_back(Bytes memory);
+  /// Visits each window that `memory` touches, with the offset and length of those lines in its file.
+  template <class Visit>
+  void for_each_part(Bytes memory, Visit visit);
   /// Records the window's last stores, and forgets it. Does nothing the second time.
   void stop_watching(const Window& real);
   void die();
