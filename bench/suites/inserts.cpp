@@ -3,6 +3,7 @@
 #include "transactions/inserts.hpp"
 
 #include <fmt/core.h>
+#include <perdure/options.hpp>
 
 #include <algorithm>
 
@@ -31,7 +32,9 @@ Results compare_inserts(const Settings& settings, const InsertPlan& plan, const 
   for (const std::string& system : plan.systems) {
     entrants.push_back({system, [&](const std::filesystem::path& path, std::uint64_t seed) {
                           const InsertRun run{path, structure, plan.keys, plan.max_seconds, seed};
-                          if (system == insert_peer) return insert_into_pmemobj(run, plan.is_emulated);
+                          if (system == insert_peer)
+                            return insert_into_pmemobj(run, plan.is_emulated,
+                                                       Options::parse(settings.heap_options).huge_pages);
                           const std::string own = fmt::format("engine={},medium={}", system,
                                                               plan.is_emulated ? "dax-emulated" : "file");
                           return insert_into_heap(run, join_options(settings.heap_options, own));

@@ -83,9 +83,9 @@ TurnResult insert_into_heap(const InsertRun& run, const std::string& options) {
   return fill_named(pool, run);
 }
 
-TurnResult insert_into_pmemobj(const InsertRun& run, bool is_emulated) {
+TurnResult insert_into_pmemobj(const InsertRun& run, bool is_emulated, bool has_huge_pages) {
   PmemobjPool pool(run.path, pool_bytes_for(run),
-                   is_emulated ? PmemobjPool::Flush::cache_lines : PmemobjPool::Flush::msync);
+                   is_emulated ? PmemobjPool::Flush::cache_lines : PmemobjPool::Flush::msync, has_huge_pages);
   return fill_named(pool, run);
 }
 

@@ -27,6 +27,6 @@ struct InsertRun {
 TurnResult insert_into_heap(const InsertRun& run, const std::string& options);
 
 /// With `is_emulated`, libpmemobj takes the file for persistent memory. Without, it calls `msync`.
-TurnResult insert_into_pmemobj(const InsertRun& run, bool is_emulated);
+TurnResult insert_into_pmemobj(const InsertRun& run, bool is_emulated, bool has_huge_pages);
 
 }  // namespace perdure::bench

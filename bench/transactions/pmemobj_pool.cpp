@@ -9,6 +9,7 @@
 #include <stdexcept>
 #include <system_error>
 
+#include "base/mapping.hpp"
 #include "harness/files.hpp"
 
 namespace perdure::bench {
@@ -25,9 +26,17 @@ void create_page_by_page(const std::filesystem::path& path, std::uint64_t size_b
   if (!file) throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
 }
 
+/// What a DAX file system would give it, and what `prefault` gets for a heap on tmpfs.
+void use_huge_pages(void* pool, std::uint64_t size_bytes) {
+  const MutableBytes pages(static_cast<std::byte*>(pool), align_down(size_bytes, 2 * mib));
+  gather_huge_pages(pages);
+  populate_pages(pages);
+}
+
 }  // namespace
 
-PmemobjPool::PmemobjPool(const std::filesystem::path& path, std::uint64_t size_bytes, Flush flush)
+PmemobjPool::PmemobjPool(const std::filesystem::path& path, std::uint64_t size_bytes, Flush flush,
+                         bool has_huge_pages)
     : directory_(path.parent_path()) {
   const auto set = [&](const char* name, auto value) {
     if (pmemobj_ctl_set(pool_.get(), name, &value) != 0) fail(name);
@@ -48,6 +57,7 @@ PmemobjPool::PmemobjPool(const std::filesystem::path& path, std::uint64_t size_b
   if (is_forced && pmem_is_pmem(pool_.get(), size_bytes) == 0) {
     throw std::runtime_error("libpmem ignored PMEM_IS_PMEM_FORCE, and would call msync");
   }
+  if (is_forced && has_huge_pages) use_huge_pages(pool_.get(), file_bytes);
   set("stats.enabled", POBJ_STATS_DISABLED);
   add_allocation_classes();
 }

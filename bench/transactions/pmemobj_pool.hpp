@@ -18,7 +18,7 @@ class PmemobjPool {
  public:
   enum class Flush { cache_lines, msync };
 
-  PmemobjPool(const std::filesystem::path& path, std::uint64_t size_bytes, Flush flush);
+  PmemobjPool(const std::filesystem::path& path, std::uint64_t size_bytes, Flush flush, bool has_huge_pages);
 
   /// With no jump buffer, a failure is a return value and nothing calls `setjmp`.
   template <class Body>

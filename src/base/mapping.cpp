@@ -44,6 +44,11 @@ void release_pages(MutableBytes pages) {
 
 void populate_pages(MutableBytes pages) { ::madvise(pages.data(), pages.size(), MADV_POPULATE_WRITE); }
 
+void gather_huge_pages(MutableBytes pages) {
+  constexpr int collapse = 25;  // MADV_COLLAPSE, which older headers lack.
+  ::madvise(pages.data(), pages.size(), collapse);
+}
+
 void prefer_huge_pages(MutableBytes pages, bool prefer) {
   ::madvise(pages.data(), pages.size(), prefer ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
 }

@@ -144,7 +144,12 @@ bool Region::grow(std::uint64_t chunk_count) {
 void Region::prefault(std::uint64_t size_bytes) {
   size_bytes = std::min(align_up(size_bytes, chunk_bytes), max_size_bytes_);
   if (size_bytes > mapped_bytes()) map_up_to(size_bytes);
-  populate_pages({base_, std::min(size_bytes, mapped_bytes())});
+  const MutableBytes pages(base_, std::min(size_bytes, mapped_bytes()));
+  populate_pages(pages);
+  // A DAX file system maps aligned extents as huge pages by itself.
+  if (!backing_ || !huge_pages_ || pages.size() <= small_page_bytes) return;
+  gather_huge_pages(pages.subspan(small_page_bytes));
+  populate_pages(pages);
 }
 
 void Region::detach() noexcept {

@@ -1,5 +1,6 @@
 #include "log/anchor.hpp"
 
+#include <algorithm>
 #include <optional>
 #include <utility>
 
@@ -11,6 +12,9 @@ namespace {
 
 constexpr Magic anchor_magic = {'P', 'D', 'A', 'N', 'C', 'H', 'O', 'R'};
 constexpr std::array<std::uint64_t, 2> copy_offsets = {0, block_bytes};
+constexpr std::uint64_t checksum_offset = offsetof(FileHeader, checksum);
+/// Stands in for the checksum of a copy that is being written in pieces.
+constexpr Magic unfinished_mark = {'P', 'D', 'M', 'I', 'D', 'W', 'A', 'Y'};
 
 bool is_plausible(const Anchor& anchor) {
   return anchor.start.segment <= anchor.last_segment && anchor.last_segment < count_limit &&
@@ -25,7 +29,8 @@ AnchorFile::AnchorFile(std::unique_ptr<File> file, const Uuid& owner, Access acc
     : file_(std::move(file)),
       owner_(owner),
       access_(access),
-      may_have_torn_copy_(tear_bytes < sizeof(FileHeader)) {}
+      can_tear_(tear_bytes < sizeof(FileHeader)),
+      may_have_torn_copy_(can_tear_) {}
 
 Anchor AnchorFile::read_copy(std::uint64_t offset) const {
   const auto anchor = read_file_header(*file_, anchor_magic, owner_, access_, offset).body_as<Anchor>();
@@ -36,6 +41,7 @@ Anchor AnchorFile::read_copy(std::uint64_t offset) const {
 AnchorFile::Reading AnchorFile::read() const {
   std::optional<Anchor> first;
   Reading reading;
+  std::string any_damage;
   for (const std::uint64_t offset : copy_offsets) {
     try {
       const Anchor copy = read_copy(offset);
@@ -43,18 +49,32 @@ AnchorFile::Reading AnchorFile::read() const {
       if (!first) first = copy;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::damaged) throw;
-      if (reading.spare_damage.empty()) reading.spare_damage = error.what();
+      if (any_damage.empty()) any_damage = error.what();
+      Magic checksum{};
+      file_->read(offset + checksum_offset, mutable_bytes_of(checksum));
+      if (checksum != unfinished_mark) reading.spare_damage = error.what();
     }
   }
-  if (!first) throw Error(ErrorCode::damaged, reading.spare_damage);
+  if (!first) throw Error(ErrorCode::damaged, any_damage);
   reading.anchor = *first;
   return reading;
 }
 
 void AnchorFile::write_copy(const Anchor& anchor, std::uint64_t offset) {
   const std::uint32_t features = anchor.start.offset % sector_bytes == 0 ? 0 : line_records_feature;
-  write_file_header(*file_, anchor_magic, owner_, bytes_of(anchor), offset, features);
-  file_->sync();
+  const FileHeader header = make_file_header(anchor_magic, owner_, bytes_of(anchor), features);
+  const auto write_durably = [&](std::uint64_t start, Bytes bytes) {
+    file_->write(offset + start, bytes);
+    file_->sync();
+  };
+  FileHeader present;
+  file_->read(offset, mutable_bytes_of(present));
+  if (!can_tear_ || std::ranges::equal(bytes_of(present), bytes_of(header)))
+    return write_durably(0, bytes_of(header));
+  // Only a word is written whole. So the checksum goes first and comes back last, to tell a cut from damage.
+  write_durably(checksum_offset, bytes_of(unfinished_mark));
+  write_durably(0, bytes_of(header).first(checksum_offset));
+  write_durably(checksum_offset, bytes_of(header.checksum));
 }
 
 // The last writer may have left either copy torn, or readable but not durable. Changing the other one could

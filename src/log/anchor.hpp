@@ -43,7 +43,8 @@ class AnchorFile {
   struct Reading {
     Anchor anchor;
     bool copies_agree = false;
-    /// What is wrong with the copy that was not used, if anything.
+    /// What is wrong with the copy that was not used, if anything. One that a crash left unfinished is not
+    /// wrong.
     std::string spare_damage;
   };
 
@@ -63,6 +64,7 @@ class AnchorFile {
   std::unique_ptr<File> file_;
   Uuid owner_;
   Access access_;
+  bool can_tear_;
   bool may_have_torn_copy_;
 };
 

@@ -200,6 +200,16 @@ void Writer::start_segment(std::uint64_t size_bytes, std::uint64_t least_bytes) 
   if (!has_open_batch()) durable_.end = {segment_.number, offset_, batch_};
 }
 
+void Writer::reserve(std::uint64_t size_bytes) {
+  if (!has_line_records(medium_)) return;
+  guard([&] {
+    if (!generation_) unseal();
+    if (segment_.size_bytes - offset_ >= size_bytes / 2) return;
+    start_segment(align_up(Segment::first_offset + size_bytes, block_bytes), 0);
+    supply_.order(segment_.number + 1, next_segment_bytes(0));
+  });
+}
+
 void Writer::leave_segment() {
   if (offset_ != Segment::first_offset) guard([&] { start_segment(first_segment_bytes, 0); });
 }

@@ -50,6 +50,8 @@ class Writer {
 
   /// Moves on to a small new segment, so that a trim can remove the present one.
   void leave_segment();
+  /// On persistent memory, gets about this much ready for appends now.
+  void reserve(std::uint64_t size_bytes);
   /// Segments double in size up to this.
   void set_segment_limit(std::uint64_t size_bytes) { segment_limit_bytes_ = size_bytes; }
 

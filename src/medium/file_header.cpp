@@ -7,15 +7,20 @@
 
 namespace perdure {
 
-void write_file_header(File& file, const Magic& magic, const Uuid& owner, Bytes body, std::uint64_t offset,
-                       std::uint32_t required_features) {
+FileHeader make_file_header(const Magic& magic, const Uuid& owner, Bytes body,
+                            std::uint32_t required_features) {
   FileHeader header;
   header.magic = magic;
   header.required_features = required_features;
   header.owner = owner;
   std::ranges::copy(body, header.body.begin());
   header.checksum = checksum_of_fields(header);
-  file.write(offset, bytes_of(header));
+  return header;
+}
+
+void write_file_header(File& file, const Magic& magic, const Uuid& owner, Bytes body, std::uint64_t offset,
+                       std::uint32_t required_features) {
+  file.write(offset, bytes_of(make_file_header(magic, owner, body, required_features)));
 }
 
 FileHeader read_file_header(const File& file, const Magic& magic, const std::optional<Uuid>& owner,

@@ -39,6 +39,8 @@ struct FileHeader {
 };
 static_assert(sizeof(FileHeader) == sector_bytes);
 
+FileHeader make_file_header(const Magic& magic, const Uuid& owner, Bytes body,
+                            std::uint32_t required_features);
 void write_file_header(File& file, const Magic& magic, const Uuid& owner, Bytes body = {},
                        std::uint64_t offset = 0, std::uint32_t required_features = 0);
 

@@ -61,14 +61,7 @@ class UnderPowerCuts : public ::testing::TestWithParam<Pairing> {
     const std::filesystem::path path = scratch_ / "cut";
     std::filesystem::remove_all(path);
     sim::write_snapshot(cut.state.at(recorded_), path);
-    std::vector<std::string> problems = Heap::verify(path).problems;
-    if (GetParam().medium == "sim-dax") {
-      // Persistent memory tears within a sector, so a cut may spoil the copy of the anchor that was being
-      // written.
-      std::erase_if(problems,
-                    [](const std::string& each) { return each.starts_with("one of the two copies"); });
-    }
-    EXPECT_THAT(problems, ::testing::IsEmpty());
+    EXPECT_THAT(Heap::verify(path).problems, ::testing::IsEmpty());
     Heap heap = Heap::open(path, GetParam().engine == "undo" ? "medium=dax-emulated" : "");
     EXPECT_TRUE(std::any_of(story.states.begin() + static_cast<std::ptrdiff_t>(cut.acknowledged),
                             story.states.end(), [&](const auto& state) { return state->matches(heap); }))

@@ -31,7 +31,8 @@ TEST(AnchorOnPersistentMemory, OneCopyIsWholeAfterTwoPowerCutsInARow) {
   int torn_states = 0;
   cut_while_writing(2, [&] {
     const log::AnchorFile::Reading first = open("medium=file").read();
-    torn_states += first.spare_damage.empty() ? 0 : 1;
+    EXPECT_EQ(first.spare_damage, "");
+    torn_states += first.copies_agree ? 0 : 1;
     cut_while_writing(
         3, [&] { EXPECT_GE(open("medium=file").read().anchor.generation, first.anchor.generation); });
   });

@@ -31,6 +31,17 @@ BlockRef take_block(Slab* slab, Space space) {
           space};
 }
 
+/// A commit ends with a fence, so the misses of one transaction never overlap with those of the next.
+void prefetch_for_commit(const std::byte* base, const BlockRef& block) {
+  constexpr std::uint64_t max_prefetched_bytes = 8 * line_bytes;
+  if (block.slab == nullptr) return;
+  __builtin_prefetch(&(*block.slab->allocated)[place_of(block.index).word], 1);
+  const Offset next = block.offset + block.size_bytes;
+  const Offset end = next + std::min(block.size_bytes, max_prefetched_bytes);
+  for (Offset line = align_up(next, line_bytes); line < end; line += line_bytes)
+    __builtin_prefetch(base + line, 1);
+}
+
 bool is_allocated(const ThreadState& thread, Offset block, bool is_stored_as_allocated) {
   return thread.journal == nullptr ? is_stored_as_allocated
                                    : thread.journal->is_allocated(block, is_stored_as_allocated);
@@ -56,6 +67,7 @@ Offset Allocator::allocate(ThreadState& thread, Space space, std::uint64_t size_
   if (block.offset == 0) block = reserve_slowly(thread, space, aligned_bytes, alignment);
   if (block.offset == 0) return 0;
   if (thread.journal != nullptr) {
+    prefetch_for_commit(region_.base(), block);
     thread.journal->add_block(block, size_bytes);
   } else {
     store_in_section(thread, block, true);

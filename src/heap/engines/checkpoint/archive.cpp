@@ -9,6 +9,7 @@ Archive::Archive(const HeapParts& heap, const Snapshot& snapshot, const Options&
     : directory_(heap.directory),
       allocator_(heap.allocator),
       fold_at_bytes_(options.fold_at_bytes),
+      prefaulted_bytes_(std::min(options.prefault_bytes, heap.region.max_size_bytes())),
       log_(heap.directory.medium(), snapshot.log.view(), snapshot.log.span(), !snapshot.anchor.copies_agree),
       folder_(heap.directory, log_, snapshot.image,
               [&engine](const auto& failure) { engine.record_failure(failure); }) {

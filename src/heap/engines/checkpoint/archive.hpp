@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+
 #include "heap/engine.hpp"
 #include "heap/engines/checkpoint/folder.hpp"
 #include "heap/engines/checkpoint/snapshot.hpp"
@@ -16,8 +18,10 @@ class Archive {
   log::Writer& log() { return log_; }
   Folder& folder() { return folder_; }
 
-  /// For the heap's present size.
-  [[nodiscard]] FoldPolicy policy() const { return {fold_at_bytes_, allocator_.heap_bytes()}; }
+  /// For the heap's present size, or the size that it was prefaulted for.
+  [[nodiscard]] FoldPolicy policy() const {
+    return {fold_at_bytes_, std::max(allocator_.heap_bytes(), prefaulted_bytes_)};
+  }
   /// Lets readers in other processes see all that is durable.
   void publish() { directory_.publish_epoch(log_.durable_batch()); }
 
@@ -29,6 +33,7 @@ class Archive {
   HeapDirectory& directory_;
   const Allocator& allocator_;
   std::uint64_t fold_at_bytes_;
+  std::uint64_t prefaulted_bytes_;
   log::Writer log_;
   Folder folder_;
 };

@@ -93,21 +93,18 @@ void Engine::end(Log& log, std::uint64_t allocated_bytes) {
 Engine::Ticket Engine::commit(ThreadState& thread, Changes& changes) {
   if (changes.empty()) return 0;
   Log& log = *changes.undo_log;
-  write_back(changes.declared);
   add_blocks(log, changes);
   if (log.has_unsecured()) log.secure();
+  // An atomic change to a bitmap would wait for any write-back before it, so those all come afterwards.
   const Offset counter = allocator_.counter_word(thread);
-  Offset pending = 0;
-  const auto write_back_pending = [&] {
-    if (pending != 0) lines_.write_back({region_.base() + pending, word_bytes});
-  };
   const std::uint64_t allocated_bytes =
       allocator_.commit(thread, changes.allocated, changes.freed, [&](Offset word) {
-        if (word == counter || word / line_bytes == pending / line_bytes) return;
-        write_back_pending();
-        pending = word;
+        if (word != counter)
+          record_quietly_if_failing([&] { log.bitmap_words.add(word, word + word_bytes); });
       });
-  write_back_pending();
+  write_back(changes.declared);
+  write_back(log.bitmap_words);
+  log.bitmap_words.clear();
   end(log, allocated_bytes);
   return 0;
 }

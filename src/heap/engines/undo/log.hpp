@@ -77,6 +77,7 @@ class Log {
 
   // The engine's notes on the open transaction.
   track::RangeSet saved_lines;
+  track::RangeSet bitmap_words;
   std::size_t logged_allocations = 0;
   bool has_logged_frees = false;
 
