@@ -9,14 +9,14 @@ export CLANG CLANGXX JOBS
 export CMAKE_GENERATOR ?= Ninja
 
 need      = @scripts/packages.sh
-configure = cmake -S . --log-level=WARNING $(if $(WERROR),-DPERDURE_WERROR=$(WERROR)) $(CMAKE_ARGS)
+configure = cmake -S . --log-level=WARNING -DPERDURE_JOIN_UNITS=ON $(if $(WERROR),-DPERDURE_WERROR=$(WERROR)) $(CMAKE_ARGS)
 compile   = cmake --build $(1) --parallel $(JOBS)
 run_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 with_server = -DPERDURE_BUILD_SERVER=ON
 everything = $(with_server) -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
 with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
-sanitized  = $(with_clang) $(with_server) -DPERDURE_JOIN_UNITS=ON -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
+sanitized  = $(with_clang) $(with_server) -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
 concurrent = containers heap transactions cache server
 concurrent_labels = $(subst $() ,|,$(concurrent))
@@ -60,7 +60,7 @@ test-arm64: ## Cross-compile the library and its core tests for arm64, and run t
 	scripts/arm64-libraries.sh $(BUILD)/arm64/libraries
 	$(configure) -B $(BUILD)/arm64 --toolchain $(CURDIR)/cmake/Arm64.cmake \
 	  -DCMAKE_FIND_ROOT_PATH=$(abspath $(BUILD))/arm64/libraries -DCMAKE_CXX_FLAGS_RELEASE=-O1 \
-	  -DPERDURE_BUILD_TOOLS=OFF -DPERDURE_BUILD_TESTS=ON -DPERDURE_JOIN_UNITS=ON
+	  -DPERDURE_BUILD_TOOLS=OFF -DPERDURE_BUILD_TESTS=ON
 	$(call compile,$(BUILD)/arm64) --target $(arm64_tests:=_test)
 	$(call run_tests,$(BUILD)/arm64) $(time_limit) --label-regex '^($(subst $() ,|,$(arm64_tests)))$$'
 
@@ -86,7 +86,7 @@ lint_folder = $(BUILD)/lint/UnifiedSources
 lint: ## Check all code with clang-format and clang-tidy
 	$(need) core server test bench sanitizers lint
 	$(configure) -B $(lint_folder) $(with_clang) $(everything) -DPERDURE_BUILD_FUZZERS=ON \
-	  -DPERDURE_JOIN_UNITS=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
+	  -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON
 	scripts/lint.sh check $(lint_folder)
 
 format: ## Reformat all code in place

@@ -16,6 +16,7 @@ namespace perdure::bench {
 namespace {
 
 const char* const insert_peer = "libpmemobj";
+const char* const plain_memory = "plain";
 
 /// Where the stores of a suite live, and how much goes into them.
 struct InsertPlan {
@@ -27,14 +28,15 @@ struct InsertPlan {
 };
 
 Results compare_inserts(const Settings& settings, const InsertPlan& plan, const std::string& structure) {
+  const bool has_huge_pages = Options::parse(settings.heap_options).huge_pages;
   std::vector<Entrant> entrants;
   entrants.reserve(plan.systems.size());
   for (const std::string& system : plan.systems) {
     entrants.push_back({system, [&](const std::filesystem::path& path, std::uint64_t seed) {
                           const InsertRun run{path, structure, plan.keys, plan.max_seconds, seed};
                           if (system == insert_peer)
-                            return insert_into_pmemobj(run, plan.is_emulated,
-                                                       Options::parse(settings.heap_options).huge_pages);
+                            return insert_into_pmemobj(run, plan.is_emulated, has_huge_pages);
+                          if (system == plain_memory) return insert_into_plain_memory(run, has_huge_pages);
                           const std::string own = fmt::format("engine={},medium={}", system,
                                                               plan.is_emulated ? "dax-emulated" : "file");
                           return insert_into_heap(run, join_options(settings.heap_options, own));
@@ -54,7 +56,8 @@ void add_insert_rows(const InsertPlan& plan, const std::string& structure, const
         {{"throttled_s", median_of(series, [](auto& turn) { return turn.heap.throttled_seconds; })},
          {"log_left_mib", median_of(series, [](auto& turn) { return to_mib(turn.commits.log_left_bytes); })},
          {"close_s", median_of(series, [](auto& turn) { return turn.drain_seconds; })}});
-    for (auto& [name, value] : own) row.emplace_back(name, series.system == insert_peer ? Value() : value);
+    const bool is_heap = series.system != insert_peer && series.system != plain_memory;
+    for (auto& [name, value] : own) row.emplace_back(name, is_heap ? value : Value());
   }
 }
 
@@ -69,7 +72,7 @@ void require_lead(Report& report, const Results& results, const std::string& eng
 
 void run_inserts(const Settings& settings, Report& report) {
   const InsertPlan plan{emulation_directory(settings), true,
-                        settings.chosen_systems({insert_peer, "undo", "redo"}, {"checkpoint"}),
+                        settings.chosen_systems({insert_peer, "undo", "redo", plain_memory}, {"checkpoint"}),
                         settings.small_keys(), std::nullopt};
   Table table{
       "inserts",

@@ -8,6 +8,7 @@
 #include "structures/red_black_tree.hpp"
 #include "structures/skip_list.hpp"
 #include "transactions/heap_pool.hpp"
+#include "transactions/plain_pool.hpp"
 #include "transactions/pmemobj_pool.hpp"
 
 namespace perdure::bench {
@@ -80,6 +81,11 @@ TurnResult fill_named(auto& pool, const InsertRun& run) {
 
 TurnResult insert_into_heap(const InsertRun& run, const std::string& options) {
   HeapPool pool(run.path, pool_bytes_for(run), options);
+  return fill_named(pool, run);
+}
+
+TurnResult insert_into_plain_memory(const InsertRun& run, bool has_huge_pages) {
+  PlainPool pool(pool_bytes_for(run), has_huge_pages);
   return fill_named(pool, run);
 }
 

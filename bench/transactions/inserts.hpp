@@ -26,6 +26,8 @@ struct InsertRun {
 
 TurnResult insert_into_heap(const InsertRun& run, const std::string& options);
 
+TurnResult insert_into_plain_memory(const InsertRun& run, bool has_huge_pages);
+
 /// With `is_emulated`, libpmemobj takes the file for persistent memory. Without, it calls `msync`.
 TurnResult insert_into_pmemobj(const InsertRun& run, bool is_emulated, bool has_huge_pages);
 

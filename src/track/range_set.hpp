@@ -56,7 +56,10 @@ class RangeSet {
     }
     if (covered < end) on_new(covered, end);
     if (first == last) {
-      few_.insert(first, {start, end});
+      // For a handful, moving them by hand is faster than the call that `insert` makes.
+      const auto place = static_cast<std::size_t>(first - few_.begin());
+      few_.emplace_back(start, end);
+      for (std::size_t at = few_.size() - 1; at > place; --at) std::swap(few_[at], few_[at - 1]);
     } else {
       *first = {std::min(first->first, start), std::max(covered, end)};
       few_.erase(first + 1, last);

@@ -62,7 +62,7 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
   EXPECT_EQ(tables.at("scale").at(1).at("keys"), 200'000);
 
   EXPECT_EQ(tables.at("inserts").size(), 4 * 3);
-  EXPECT_THAT(systems_in(tables.at("inserts")), ElementsAre("libpmemobj", "redo", "undo"));
+  EXPECT_THAT(systems_in(tables.at("inserts")), ElementsAre("libpmemobj", "plain", "redo", "undo"));
   EXPECT_THAT(systems_in(tables.at("disk-inserts")), ElementsAre("libpmemobj", "redo"));
   EXPECT_THAT(systems_in(tables.at("booking")),
               ElementsAre("exclusive-1", "exclusive-2", "optimistic-2", "two-phase-2"));

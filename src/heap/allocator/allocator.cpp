@@ -24,7 +24,7 @@ std::uint32_t index_in(const Slab& slab, Offset block) {
   return static_cast<std::uint32_t>(block - slab.offset) / slab.block_size_bytes;
 }
 
-BlockRef take_block(Slab* slab, Space space) {
+[[gnu::always_inline]] inline BlockRef take_block(Slab* slab, Space space) {
   const std::optional<std::uint32_t> index = slab == nullptr ? std::nullopt : slab->take();
   if (!index) return {};
   return {slab->offset + std::uint64_t{*index} * slab->block_size_bytes, slab->block_size_bytes, slab, *index,

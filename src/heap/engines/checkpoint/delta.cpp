@@ -32,6 +32,11 @@ void DeltaEncoder::add(track::Extent extent, const std::byte* source, Flush flus
 
 void DeltaEncoder::add_words(Offset offset, Bytes bytes, Flush flush) {
   constexpr std::uint64_t window_bytes = track::Extent::window_bytes;
+  // Most of a transaction's changes are a few aligned words.
+  if ((offset | bytes.size()) % word_bytes == 0 && !bytes.empty() && bytes.size() < block_bytes &&
+      offset % window_bytes + bytes.size() <= window_bytes) {
+    return copy_change(begin_change(offset, bytes.size(), bytes.size(), flush), bytes.data(), bytes.size());
+  }
   while (!bytes.empty()) {
     const std::uint64_t size_bytes =
         std::min<std::uint64_t>(bytes.size(), window_bytes - offset % window_bytes);
@@ -63,8 +68,8 @@ void DeltaEncoder::add_zeroed_chunk(std::uint64_t chunk, Flush flush) {
   }
 }
 
-std::byte* DeltaEncoder::begin_change(Offset offset, std::uint64_t size_bytes, std::uint64_t stored_bytes,
-                                      Flush flush) {
+[[gnu::always_inline]] inline std::byte* DeltaEncoder::begin_change(Offset offset, std::uint64_t size_bytes,
+                                                                    std::uint64_t stored_bytes, Flush flush) {
   const std::uint64_t change_bytes = sizeof(ChangeHeader) + stored_bytes;
   if (size_bytes_ + sizeof(RunHeader) + change_bytes > log::max_payload_bytes) finish(flush);
   if (run_chunk_ != chunk_of(offset)) {
