@@ -37,6 +37,10 @@ void HeapCore::declare_for_destructor(const ThreadState& thread, Offset object, 
   declare_range(object, size_bytes);
 }
 
+void HeapCore::require_no_rivals(const ThreadState& thread) {
+  if (thread.is_concurrent) thread.journal->ask_to_run_alone();
+}
+
 Offset HeapCore::allocate(ThreadState& thread, Space space, std::uint64_t size_bytes,
                           std::uint64_t alignment) {
   Offset block = allocator_.allocate(thread, space, size_bytes, alignment);

@@ -83,6 +83,8 @@ class HeapCore {
       lock_structure(thread, offset);
     }
   }
+  /// Before a step that a conflict must not interrupt. A concurrent transaction starts again, alone.
+  static void require_no_rivals(const ThreadState& thread);
   /// For `will_write`: any range, inside a section or not.
   void declare_range(Offset offset, std::uint64_t size_bytes) noexcept;
 

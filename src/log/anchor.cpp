@@ -39,6 +39,24 @@ Anchor AnchorFile::read_copy(std::uint64_t offset) const {
 }
 
 AnchorFile::Reading AnchorFile::read() const {
+  // A writer in another process may be changing one copy after the other. Only a fault that stays is one.
+  const auto raw_copies = [&] {
+    std::array<std::array<std::byte, sizeof(FileHeader)>, copy_offsets.size()> copies{};
+    for (std::size_t at = 0; at < copies.size(); ++at) file_->read(copy_offsets[at], copies[at]);
+    return copies;
+  };
+  while (true) {
+    const auto before = raw_copies();
+    try {
+      if (Reading reading = read_once(); reading.spare_damage.empty() || raw_copies() == before)
+        return reading;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::damaged || raw_copies() == before) throw;
+    }
+  }
+}
+
+AnchorFile::Reading AnchorFile::read_once() const {
   std::optional<Anchor> first;
   Reading reading;
   std::string any_damage;

@@ -57,6 +57,7 @@ class AnchorFile {
   void write(const Anchor& anchor);
 
  private:
+  [[nodiscard]] Reading read_once() const;
   [[nodiscard]] Anchor read_copy(std::uint64_t offset) const;
   void write_copy(const Anchor& anchor, std::uint64_t offset);
   void mend();

@@ -22,6 +22,42 @@ using namespace std::string_view_literals;
 
 using Strings = InAHeap;
 
+struct FailsAfterOne {
+  using value_type = char;
+  using difference_type = std::ptrdiff_t;
+
+  char operator*() const { return index == 0 ? 'x' : throw std::domain_error("undecodable"); }
+  FailsAfterOne& operator++() { return ++index, *this; }
+  FailsAfterOne operator++(int) { return {index++}; }
+  bool operator==(const FailsAfterOne&) const = default;
+
+  int index = 0;
+};
+
+TEST_F(Strings, KeepTheirTerminatorIfAnAppendThrows) {
+  auto& text = heap_.root<String>("s");
+  text.reserve(20);
+  text = "ab";
+  EXPECT_THROW(text.append(FailsAfterOne{0}, FailsAfterOne{3}), std::domain_error);
+  EXPECT_STREQ(text.c_str(), "ab");
+  reopen();
+}
+
+TEST_F(InAHeap, NearlyFullQueueIsNotRebuiltByEachRange) {
+  auto& queue = heap_.root<Queue<int>>("q");
+  queue.reserve(200);
+  while (queue.size() + 1 < queue.capacity()) queue.push(0);
+  int moves = 0;
+  for (int round = 0; round < 50; ++round) {
+    queue.pop();
+    queue.pop();
+    const int* const oldest = &std::as_const(queue).front();
+    queue.push_range(std::array{1, 2});
+    moves += oldest == &std::as_const(queue).front() ? 0 : 1;
+  }
+  EXPECT_LE(moves, 1);
+}
+
 TEST_F(Strings, MixWithTheStandardKindsOfText) {
   auto& text = heap_.root<String>("s");
   EXPECT_STREQ(text.c_str(), "");

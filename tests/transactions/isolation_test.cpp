@@ -275,6 +275,38 @@ TEST_P(Isolated, TryWriteDoesNotWaitForATransaction) {
   while (!heap().try_write()) std::this_thread::yield();
 }
 
+TEST_P(Concurrent, OptimisticWriteToAnElementMovesWithIt) {
+  auto& numbers = heap().root<Vector<int>>("numbers");
+  for (const bool is_looked_up_before : {false, true}) {
+    numbers = {1, 2};
+    int* const second = heap().transact([&] { return &numbers[1]; });
+    heap().transact(Isolation::optimistic, [&](Transaction& transaction) {
+      transaction.write(is_looked_up_before ? *second : numbers[1], 5);
+      numbers.insert(numbers.begin(), 0);
+    });
+    EXPECT_THAT(std::as_const(numbers), ::testing::ElementsAre(0, 1, 5));
+  }
+}
+
+struct Titled {
+  Titled() = default;
+  Titled(Titled&&) noexcept = default;             // NOLINT(bugprone-exception-escape): as users write it
+  Titled& operator=(Titled&&) noexcept = default;  // NOLINT(bugprone-exception-escape)
+
+  String title;
+};
+
+TEST_P(Concurrent, ElementsWhoseMovesCannotThrowAreChangedAlone) {
+  auto& titles = heap().root<Vector<Titled>>("titles");
+  int runs = 0;
+  heap().transact(Isolation::two_phase, [&] {
+    ++runs;
+    titles.emplace_back().title = "first";
+  });
+  EXPECT_EQ(runs, 2);
+  EXPECT_EQ(titles.size(), 1U);
+}
+
 TEST_P(Concurrent, OptimisticStackOfFreedNodesStaysWhole) {
   struct Node {
     ptr<Node> next;

@@ -30,6 +30,9 @@ struct ElementType {
   /// Null if it does nothing.
   void (*destroy)(void* element);
 
+  /// Its moves may use containers, and cannot pass on what those throw.
+  bool has_unfailing_moves = false;
+
   /// Far past any heap's limit, and small enough that no sum of sizes overflows.
   [[nodiscard]] constexpr std::size_t max_count() const { return (std::size_t{1} << 56) / size_bytes; }
 };
@@ -120,6 +123,9 @@ constexpr ElementType describe(ArrayKind kind) {
   if constexpr (is_movable && !is_plain_bytes<T>) {
     type.move_construct = move_construct<T>;
     type.move_assign = move_assign<T>;
+    type.has_unfailing_moves =
+        !std::is_trivially_destructible_v<T> &&
+        (std::is_nothrow_move_constructible_v<T> || std::is_nothrow_move_assignable_v<T>);
   }
   if constexpr (!std::is_trivially_destructible_v<T>) type.destroy = destroy<T>;
   return type;

@@ -62,7 +62,10 @@ void Editor::apply(const Splice& splice) {
   }
   if (splice.position == size() && header_->slot_of(size()) + splice.added <= capacity())
     return append(splice);
-  if (header_->extent.first != 0) return rebuild(home_.create(type_, capacity()), splice);
+  // Room for as many again, or a ring that stays nearly full would be rebuilt by each such call.
+  if (header_->extent.first != 0) {
+    return rebuild(create_larger(capacity()), splice);
+  }
   if (type_.move_construct == nullptr) return shift_bytes(splice);
   if (splice.added == 0) return shift_objects(splice, nullptr);
   // In the same home, so that the containers in these elements move on without being copied.
@@ -100,7 +103,12 @@ void Editor::rebuild(Header& empty, const Splice& splice) {
 void Editor::append(const Splice& splice) {
   std::byte* const place = header_->element(size());
   home_.prepare(place, splice.added * type_.size_bytes + header_->terminator_bytes());
-  splice.fill(place);
+  try {
+    splice.fill(place);
+  } catch (...) {
+    if (header_->terminator_bytes() != 0) *place = std::byte{0};
+    throw;
+  }
   set_size(size() + splice.added);
 }
 

@@ -25,7 +25,9 @@ inline constexpr auto fill_nothing = [](void* /*place*/) {};
 class Editor {
  public:
   Editor(const Home& home, const ElementType& type, ptr<Header>& object)
-      : home_(home), type_(type), object_(object), header_(home.open(object)) {}
+      : home_(home), type_(type), object_(object), header_(home.open(object)) {
+    home.allow_for_moves(type);
+  }
 
   [[nodiscard]] Header* header() const { return header_; }
   [[nodiscard]] std::uint64_t size() const { return header_ == nullptr ? 0 : header_->extent.size; }

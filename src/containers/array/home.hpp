@@ -45,6 +45,10 @@ class Home {
 
   // The rest is called inside a section.
 
+  void allow_for_moves(const ElementType& type) const {
+    if (core_ != nullptr && type.has_unfailing_moves) detail::HeapCore::require_no_rivals(*thread_);
+  }
+
   /// Loads and declares.
   void prepare(const void* start, std::uint64_t size_bytes) const {
     if (core_ == nullptr || size_bytes == 0) return;

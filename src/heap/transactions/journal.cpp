@@ -39,6 +39,8 @@ void Journal::open(ThreadState& thread, const Mode& mode) {
   mode_ = mode;
   doom_ = Doom::none;
   member_count_ = 1;
+  has_locked_structure_ = false;
+  has_buffered_element_ = false;
   changes_.is_concurrent = mode.isolation != Isolation::exclusive;
   changes_.is_final = false;
   face_.is_buffered_ = mode.isolation == Isolation::optimistic;
@@ -144,6 +146,20 @@ void Journal::lock(mutex& guard) {
   locks_.push_back(&guard);
   // What the mutex guards is as of now, so what has been read optimistically must be too.
   if (face_.is_buffered_ && !speculation_.extend()) give_up(Doom::conflict);
+}
+
+void Journal::lock_structure(mutex& guard) {
+  if (has_buffered_element_) ask_to_run_alone();
+  lock(guard);
+  has_locked_structure_ = true;
+}
+
+void Journal::write(Offset word, std::uint64_t value, std::uint64_t mask) {
+  if (superblock_at(base_).entry(chunk_of(word)).space == Space::container) {
+    if (has_locked_structure_) ask_to_run_alone();
+    has_buffered_element_ = true;
+  }
+  speculation_.write(word, value, mask);
 }
 
 void Journal::ask_to_run_alone() { give_up(Doom::needs_to_run_alone); }

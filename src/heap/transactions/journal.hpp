@@ -58,6 +58,8 @@ class Journal {
   void free_block(const BlockRef& block);
 
   void lock(mutex& guard);
+  /// As `lock`, for a container.
+  void lock_structure(mutex& guard);
   /// Throws the conflict that makes a concurrent transaction run again, alone.
   [[noreturn]] void ask_to_run_alone();
 
@@ -72,7 +74,7 @@ class Journal {
     if (!speculation_.read(word, value)) give_up(Doom::conflict);
     return value;
   }
-  void write(Offset word, std::uint64_t value, std::uint64_t mask) { speculation_.write(word, value, mask); }
+  void write(Offset word, std::uint64_t value, std::uint64_t mask);
 
   [[nodiscard]] const Mode& mode() const { return mode_; }
   [[nodiscard]] Doom doom() const { return doom_; }
@@ -130,6 +132,9 @@ class Journal {
   bool has_watched_memory_;
   Mode mode_;
   Doom doom_ = Doom::none;
+  // A container may move an element to which a write is still buffered, so the two do not mix.
+  bool has_locked_structure_ = false;
+  bool has_buffered_element_ = false;
   Transaction face_{*this};
   Changes changes_;
   Rollback rollback_;

@@ -242,7 +242,8 @@ void Transactions::throw_findings() {
 }
 
 void Transactions::lock_structure(ThreadState& thread, Offset structure) {
-  thread.journal->lock(structure_locks_[(structure * 0x9e37'79b9'7f4a'7c15 >> 32) % structure_locks_.size()]);
+  thread.journal->lock_structure(
+      structure_locks_[(structure * 0x9e37'79b9'7f4a'7c15 >> 32) % structure_locks_.size()]);
 }
 
 void Transactions::begin_section(ThreadState& thread, bool is_joinable) {
