@@ -61,7 +61,7 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
   EXPECT_EQ(tables.at("idle").at(0).at("stats_bytes"), 0);
   EXPECT_EQ(tables.at("scale").at(1).at("keys"), 200'000);
 
-  EXPECT_EQ(tables.at("inserts").size(), 4 * 3);
+  EXPECT_EQ(tables.at("inserts").size(), 4 * 4);
   EXPECT_THAT(systems_in(tables.at("inserts")), ElementsAre("libpmemobj", "plain", "redo", "undo"));
   EXPECT_THAT(systems_in(tables.at("disk-inserts")), ElementsAre("libpmemobj", "redo"));
   EXPECT_THAT(systems_in(tables.at("booking")),

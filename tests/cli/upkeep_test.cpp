@@ -28,6 +28,19 @@ class Upkeep : public CommandTest {
   }
 };
 
+TEST_F(Upkeep, CommandsWorkOnTheOtherEngines) {
+  for (const std::string engine : {"redo", "undo"}) {
+    const std::string medium = "medium=dax-emulated";
+    EXPECT_THAT(perdure({"put", engine, "a", "1", "--options", medium + ",engine=" + engine}), succeeds());
+    EXPECT_THAT(perdure({"load", engine, "--options", medium}, "b\t2\n").status, 0);
+    EXPECT_THAT(perdure({"compact", engine, "--options", medium}), succeeds());
+    EXPECT_THAT(perdure({"info", engine}), prints(ContainsRegex("engine +" + engine)));
+    EXPECT_THAT(perdure({"backup", engine, engine + ".copy"}), succeeds());
+    EXPECT_THAT(perdure({"verify", engine + ".copy"}), succeeds());
+    EXPECT_THAT(perdure({"dump", engine + ".copy"}), prints("a\t1\nb\t2\n"));
+  }
+}
+
 TEST_F(Upkeep, InfoNamesTheTrackerTheEpochTheSizesAndTheRoots) {
   store({{"a", "1"}, {"b", "2"}});
   Heap::open(heap_path_, "max_size=1TiB").root<long>("count\x1b", 4) = 1;
