@@ -9,6 +9,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <type_traits>
 
 namespace perdure {
@@ -48,10 +49,10 @@ class Transaction {
   [[nodiscard]] T read(const T& place) {
     if (!is_buffered_) return place;
     if constexpr (sizeof(T) == sizeof(std::uint64_t) && alignof(T) == sizeof(std::uint64_t)) {
-      return std::bit_cast<T>(read_word(&place));
+      return std::bit_cast<T>(read_word(static_cast<const void*>(std::addressof(place))));
     } else {
       std::array<std::byte, sizeof(T)> copy;
-      read_bytes(&place, copy.data(), copy.size());
+      read_bytes(static_cast<const void*>(std::addressof(place)), copy.data(), copy.size());
       return std::bit_cast<T>(copy);
     }
   }
@@ -65,7 +66,9 @@ class Transaction {
   template <class T>
     requires std::is_trivially_copyable_v<T>
   void write(T& place, const std::type_identity_t<T>& value) {
-    write_bytes(&place, &value, sizeof(T));  // NOLINT(bugprone-sizeof-expression): may be a pointer
+    constexpr std::size_t size_bytes = sizeof(T);  // NOLINT(bugprone-sizeof-expression): may be a pointer
+    write_bytes(static_cast<void*>(std::addressof(place)), static_cast<const void*>(std::addressof(value)),
+                size_bytes);
   }
 
   template <class T>

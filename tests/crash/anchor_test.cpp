@@ -1,5 +1,9 @@
 #include "log/anchor.hpp"
 
+#include <gtest/gtest.h>
+
+#include <functional>
+
 #include "crashtest/explorer.hpp"
 #include "crashtest/scratch.hpp"
 #include "medium/sim/memory_recorder.hpp"

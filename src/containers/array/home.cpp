@@ -41,9 +41,9 @@ Header& Home::create(const ElementType& type, std::uint64_t capacity) const {
   if (core_ == nullptr) {
     header = new (::operator new(size_bytes, std::align_val_t{alignment_of(type)})) Header(fresh);
   } else {
-    detail::NewBlock block(*core_, *thread_, detail::Space::container, size_bytes, alignment_of(type));
+    detail::NewBlock block(*core_, thread(), detail::Space::container, size_bytes, alignment_of(type));
     header = new (block.data()) Header(fresh);
-    core_->containers().add(*thread_, block.offset());
+    core_->containers().add(thread(), block.offset());
     block.keep();
   }
   if (header->terminator_bytes() != 0) *header->slots() = std::byte{0};
@@ -53,17 +53,17 @@ Header& Home::create(const ElementType& type, std::uint64_t capacity) const {
 void Home::prepare_to_discard(const ElementType& type, Header& header) const {
   if (core_ == nullptr) return;
   if (type.destroy != nullptr) load(header, 0, header.extent.size);
-  core_->containers().prepare_to_remove(*thread_, offset_of(&header));
+  core_->containers().prepare_to_remove(thread(), offset_of(&header));
 }
 
 void Home::discard(const ElementType& type, Header& header) const {
   if (core_ != nullptr) {
     if (type.destroy != nullptr) load(header, 0, header.extent.size);
-    core_->containers().remove(*thread_, offset_of(&header));
+    core_->containers().remove(thread(), offset_of(&header));
   }
   destroy(type, header, 0, header.extent.size);
   if (core_ == nullptr) return ::operator delete(&header, std::align_val_t{alignment_of(type)});
-  core_->allocator().deallocate(*thread_, offset_of(&header));
+  core_->allocator().deallocate(thread(), offset_of(&header));
 }
 
 void Home::destroy(const ElementType& type, Header& header, std::uint64_t index, std::uint64_t count) const {

@@ -13,15 +13,14 @@ namespace perdure::array {
 /// outside a heap ever owns a block inside one, so neither a crash nor a rollback can part the two.
 class Home {
  public:
-  explicit Home(const ptr<Header>& object)
-      : core_(detail::heap_near(&object)), thread_(core_ == nullptr ? nullptr : &core_->threads().mine()) {}
+  explicit Home(const ptr<Header>& object) : core_(detail::heap_near(&object)) {}
 
   bool operator==(const Home& other) const { return core_ == other.core_; }
 
   /// The start of every use. Null if the array has no block.
   [[nodiscard]] Header* open(const ptr<Header>& object) const {
     if (core_ == nullptr) return object.get();
-    core_->isolate(*thread_, offset_of(&object));
+    core_->isolate(thread(), offset_of(&object));
     core_->loader().require(offset_of(&object));
     if (!object) return nullptr;
     auto& header = core_->at<Header>(offset_of(object.get()));
@@ -46,14 +45,14 @@ class Home {
   // The rest is called inside a section.
 
   void allow_for_moves(const ElementType& type) const {
-    if (core_ != nullptr && type.has_unfailing_moves) detail::HeapCore::require_no_rivals(*thread_);
+    if (core_ != nullptr && type.has_unfailing_moves) detail::HeapCore::require_no_rivals(thread());
   }
 
   /// Loads and declares.
   void prepare(const void* start, std::uint64_t size_bytes) const {
     if (core_ == nullptr || size_bytes == 0) return;
     core_->loader().require(offset_of(start), size_bytes);
-    thread_->declare(offset_of(start), size_bytes);
+    thread().declare(offset_of(start), size_bytes);
   }
 
   void prepare(Header& header, std::uint64_t index, std::uint64_t count) const {
@@ -78,12 +77,12 @@ class Home {
   void destroy(const ElementType& type, Header& header, std::uint64_t index, std::uint64_t count) const;
 
  private:
+  [[nodiscard]] detail::ThreadState& thread() const { return core_->threads().mine(); }
   [[nodiscard]] detail::Offset offset_of(const void* address) const {
     return core_->region().offset_of(address);
   }
 
   detail::HeapCore* core_;
-  detail::ThreadState* thread_;
 };
 
 /// The capacity of the block that `create` makes for `count` elements.

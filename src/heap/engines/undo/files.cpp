@@ -89,6 +89,7 @@ Region::Backing Files::backing() const {
 void Files::recover(const Region& region) const {
   // All are read first, so that a heap with a damaged log is left as it is.
   std::vector<LogRemains> logs;
+  logs.reserve(std::min<std::uint64_t>(fields_.log_count, kib));
   for (std::uint64_t number = 0; number < fields_.log_count; ++number) {
     logs.push_back(Log::read(medium_, {owner_, generation_, number}));
   }
