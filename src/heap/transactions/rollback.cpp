@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <ranges>
 #include <span>
+#include <utility>
 
 #include "heap/mutex_word.hpp"
 
@@ -21,8 +21,10 @@ void put_back(std::byte* place, const std::byte* old) {
 
 void Rollback::restore(Mark mark) noexcept {
   // The guards of one object keep their order, which is all that an outer rollback needs.
-  const std::span<RollbackGuard> guards = std::span(guards_).subspan(mark.guards);
-  std::ranges::stable_sort(guards, {}, &RollbackGuard::object);
+  const std::span<NumberedGuard> guards = std::span(guards_).subspan(mark.guards);
+  std::ranges::sort(guards, {}, [](const NumberedGuard& guard) {
+    return std::pair(reinterpret_cast<std::uintptr_t>(guard.object), guard.number);
+  });
   const auto for_each_guard = [&](auto step) {
     const void* previous = nullptr;
     for (const RollbackGuard& guard : guards) {

@@ -33,7 +33,7 @@ class Rollback {
   /// Of several guards on one object, the first since the mark is used.
   void add_guard(const RollbackGuard& guard) {
     if (guards_.size() == last_mark_guards_ || guards_.back().object != guard.object)
-      guards_.push_back(guard);
+      guards_.push_back({guard, guards_.size()});
   }
 
   Mark mark() {
@@ -51,13 +51,17 @@ class Rollback {
     std::size_t position;
   };
 
+  struct NumberedGuard : RollbackGuard {
+    std::size_t number;
+  };
+
   void restore_copy(const Copy& copy) const noexcept;
 
   std::byte* base_;
   std::uint32_t lock_token_;
   std::vector<std::byte> bytes_;
   std::vector<Copy> copies_;
-  std::vector<RollbackGuard> guards_;
+  std::vector<NumberedGuard> guards_;
   std::size_t last_mark_guards_ = 0;
 };
 
