@@ -1,17 +1,19 @@
 #include "log/record.hpp"
 
 #include <algorithm>
+#include <new>
 
 #include "base/checksum.hpp"
 
 namespace perdure::log {
 
-Bytes RecordBuffer::frame(RecordHeader header, std::uint64_t seed, std::uint64_t unit_bytes) {
-  header.payload_checksum = checksum(payload().first(header.payload_bytes));
+Bytes RecordBuffer::frame(const RecordHeader& fields, std::uint64_t seed, std::uint64_t unit_bytes) {
+  const MutableBytes record = memory_.bytes().first(record_bytes(fields.payload_bytes, unit_bytes));
+  std::ranges::fill(record.subspan(sizeof fields + fields.payload_bytes), std::byte{0});
+  const std::uint64_t payload_checksum = checksum(payload().first(fields.payload_bytes));
+  RecordHeader& header = *new (record.data()) RecordHeader(fields);
+  header.payload_checksum = payload_checksum;
   header.checksum = checksum_of_fields(header, seed);
-  const MutableBytes record = memory_.bytes().first(record_bytes(header.payload_bytes, unit_bytes));
-  store_unaligned(record.data(), header);
-  std::ranges::fill(record.subspan(sizeof header + header.payload_bytes), std::byte{0});
   return record;
 }
 

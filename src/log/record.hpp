@@ -39,7 +39,7 @@ class RecordBuffer {
   [[nodiscard]] MutableBytes payload() const { return memory_.bytes().subspan(sizeof(RecordHeader)); }
 
   /// Adds the header, its checksums and the padding, and returns the whole record.
-  Bytes frame(RecordHeader header, std::uint64_t seed, std::uint64_t unit_bytes);
+  Bytes frame(const RecordHeader& fields, std::uint64_t seed, std::uint64_t unit_bytes);
 
  private:
   Mapping memory_{max_record_bytes};

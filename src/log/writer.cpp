@@ -201,7 +201,6 @@ void Writer::start_segment(std::uint64_t size_bytes, std::uint64_t least_bytes) 
 }
 
 void Writer::reserve(std::uint64_t size_bytes) {
-  if (!has_line_records(medium_)) return;
   guard([&] {
     if (!generation_) unseal();
     if (segment_.size_bytes - offset_ >= size_bytes / 2) return;

@@ -139,6 +139,17 @@ TEST_P(Redo, LogIsFoldedAndStaysBounded) {
   EXPECT_EQ(heap().root<Map>("map").get("key"), std::string(4 * kib, static_cast<char>(299 % 256)));
 }
 
+TEST_P(Redo, PrefaultedHeapIsFoldedAndCleared) {
+  reopen("prefault=8MiB,fold_at=1MiB");
+  auto& map = heap().root<Map>("map");
+  for (const char fill : {'a', 'b'}) {
+    map.put("key", std::string(5 * mib, fill));
+    heap().compact();
+  }
+  crash_and_reopen();
+  EXPECT_TRUE(heap().root<Map>("map").get("key") == std::string(5 * mib, 'b'));
+}
+
 using Undo = TransactionTest;
 PERDURE_INSTANTIATE(Undo, undo_on_dax);
 

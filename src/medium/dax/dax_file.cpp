@@ -8,6 +8,7 @@
 #include "medium/dax/dax_file.hpp"
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <utility>
@@ -57,8 +58,17 @@ class DaxFile final : public File {
   }
 
   void zero(std::uint64_t offset, std::uint64_t length) override {
+    // A prepared range keeps its space: a hole in it could not be filled again without the risk of a signal.
+    const std::uint64_t end = offset + length;
+    const std::uint64_t kept_start = std::clamp(prepared_start_.load(), offset, end);
+    const std::uint64_t kept_end = std::clamp(prepared_end_.load(), kept_start, end);
+    static constexpr std::array<std::byte, block_bytes> zeros{};
+    for (std::uint64_t at = kept_start; at < kept_end; at += zeros.size()) {
+      copy_durably(memory_ + at, Bytes(zeros).first(std::min<std::uint64_t>(zeros.size(), kept_end - at)));
+    }
     const KernelChange change(kernel_changes_);
-    plain_->zero(offset, length);
+    if (offset < kept_start) plain_->zero(offset, kept_start - offset);
+    if (kept_end < end) plain_->zero(kept_end, end - kept_end);
   }
 
   void resize(std::uint64_t size_bytes) override {

@@ -22,6 +22,14 @@ Archive::Archive(const HeapParts& heap, const Snapshot& snapshot, const Options&
   publish();
 }
 
+void Archive::prefault() {
+  if (prefaulted_bytes_ == 0 || !log::has_line_records(directory_.medium())) return;
+  // The log grows to twice the size at which a fold starts. From then on its segments are reused.
+  const std::uint64_t fold_bytes = std::min(policy().start_bytes, prefaulted_bytes_);
+  log_.reserve(2 * fold_bytes);
+  folder_.prefault(fold_bytes, align_up(prefaulted_bytes_, chunk_bytes));
+}
+
 void Archive::close() {
   // A longer log is folded, so that the next open has little to scan.
   constexpr log::Amount longest_closed_log = {4 * mib, 2048};

@@ -22,6 +22,8 @@ class Archive {
   [[nodiscard]] FoldPolicy policy() const {
     return {fold_at_bytes_, std::max(allocator_.heap_bytes(), prefaulted_bytes_)};
   }
+  /// On persistent memory, takes now the page faults that the option `prefault` is there to avoid.
+  void prefault();
   /// Lets readers in other processes see all that is durable.
   void publish() { directory_.publish_epoch(log_.durable_batch()); }
 

@@ -16,6 +16,12 @@ MutableBytes CopyArena::allocate(std::uint64_t size_bytes) {
   return std::exchange(rest_, rest_.subspan(size_bytes)).first(size_bytes);
 }
 
+void CopyArena::prefault(std::uint64_t size_bytes) {
+  while (used_bytes_ < size_bytes && !is_full()) allocate(largest_piece_bytes);
+  for (const Mapping& slab : slabs_) populate_pages(slab.bytes());
+  rewind();
+}
+
 void CopyArena::rewind() {
   used_slabs_ = 0;
   used_bytes_ = 0;

@@ -19,6 +19,9 @@ class CopyArena {
   MutableBytes allocate(std::uint64_t size_bytes);
   [[nodiscard]] bool is_full() const { return used_bytes_ >= limit_bytes_; }
 
+  /// Gives that much of an unused arena its pages now.
+  void prefault(std::uint64_t size_bytes);
+
   /// Takes back all pieces, and keeps their memory.
   void rewind();
 

@@ -33,6 +33,14 @@ Folder::Folder(HeapDirectory& directory, log::Writer& log, Image image,
                std::function<void(std::exception_ptr)> on_failure)
     : directory_(directory), log_(log), image_(std::move(image)), on_failure_(std::move(on_failure)) {}
 
+void Folder::prefault(std::uint64_t log_bytes, std::uint64_t image_bytes) {
+  prefaulted_arena_ = std::make_shared<CopyArena>();
+  prefaulted_arena_->prefault(log_bytes);
+  File& image = image_.data();
+  if (image.size() < image_bytes) image.resize(image_bytes);
+  image.prepare_for_appends(0, image_bytes);
+}
+
 void Folder::request() {
   const std::lock_guard lock(mutex_);
   if (is_requested_ || is_stopped_) return;
@@ -78,7 +86,7 @@ void Folder::run() {
     lock.unlock();
     bool has_failed = false;
     try {
-      if (!arena) arena = std::make_shared<CopyArena>();
+      if (!arena) arena = prefaulted_arena_ ? prefaulted_arena_ : std::make_shared<CopyArena>();
       fold_with(arena, Readers::wait_for, {});
     } catch (...) {
       has_failed = true;

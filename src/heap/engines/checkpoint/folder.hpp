@@ -41,6 +41,9 @@ class Folder {
   Folder& operator=(const Folder&) = delete;
   ~Folder() { stop(); }
 
+  /// Before any fold: takes the page faults of folding this much log into an image of this size.
+  void prefault(std::uint64_t log_bytes, std::uint64_t image_bytes);
+
   /// Starts a fold in the background, unless one is running.
   void request();
 
@@ -72,6 +75,8 @@ class Folder {
   log::Writer& log_;
   Image image_;
   std::function<void(std::exception_ptr)> on_failure_;
+
+  std::shared_ptr<CopyArena> prefaulted_arena_;  ///< If there is one, it is kept however idle.
 
   std::mutex fold_mutex_;  ///< Held throughout a fold.
   std::atomic<std::uint64_t> fold_count_ = 0;

@@ -13,10 +13,7 @@ Engine::Engine(const HeapParts& heap, const checkpoint::Snapshot& snapshot, cons
       commits_singly_(heap.directory.medium().tear_bytes() == line_bytes) {
   allocator_.store_structure_in(*this);
   archive_.log().set_segment_limit(archive_.policy().segment_bytes);
-  // The log grows to twice the size at which a fold starts. From then on its segments are reused.
-  if (options.prefault_bytes != 0) {
-    archive_.log().reserve(2 * std::min(archive_.policy().start_bytes, options.prefault_bytes));
-  }
+  archive_.prefault();
   // Telling readers takes a system call, which costs more than such a commit.
   if (!commits_singly_) return;
   const Clock::duration interval = options.epoch.value_or(std::chrono::milliseconds(64));
