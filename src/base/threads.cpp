@@ -66,13 +66,9 @@ void Backoff::wait_long() const {
       std::chrono::microseconds(std::min(rounds_ - spin_rounds - yield_rounds, 1000U)));
 }
 
-RacyReads::RacyReads() {
-  if (thread_sanitizer_is_active()) AnnotateIgnoreReadsBegin(__FILE__, __LINE__);
-}
-
-RacyReads::~RacyReads() {
-  if (thread_sanitizer_is_active()) AnnotateIgnoreReadsEnd(__FILE__, __LINE__);
-}
+const bool RacyReads::is_needed = &AnnotateIgnoreReadsBegin != nullptr;
+void RacyReads::begin() { AnnotateIgnoreReadsBegin(__FILE__, __LINE__); }
+void RacyReads::end() { AnnotateIgnoreReadsEnd(__FILE__, __LINE__); }
 
 bool thread_sanitizer_is_active() { return &AnnotateIgnoreReadsBegin != nullptr; }
 

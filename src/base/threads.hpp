@@ -43,10 +43,20 @@ class Backoff {
 /// by design, and whose torn parts a later copy replaces.
 class RacyReads {
  public:
-  RacyReads();
+  RacyReads() {
+    if (is_needed) begin();
+  }
   RacyReads(const RacyReads&) = delete;
   RacyReads& operator=(const RacyReads&) = delete;
-  ~RacyReads();
+  ~RacyReads() {
+    if (is_needed) end();
+  }
+
+ private:
+  static void begin();
+  static void end();
+
+  static const bool is_needed;
 };
 
 /// True if the program runs under ThreadSanitizer, whether or not this library was built with it.

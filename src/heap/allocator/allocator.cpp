@@ -42,6 +42,9 @@ void prefetch_for_commit(const std::byte* base, const BlockRef& block) {
     __builtin_prefetch(base + line, 1);
 }
 
+/// An exclusive transaction commits with no other writer about, and so needs no atomic operations.
+bool is_alone(const ThreadState& thread) { return thread.journal != nullptr && !thread.is_concurrent; }
+
 bool is_allocated(const ThreadState& thread, Offset block, bool is_stored_as_allocated) {
   return thread.journal == nullptr ? is_stored_as_allocated
                                    : thread.journal->is_allocated(block, is_stored_as_allocated);
@@ -83,7 +86,10 @@ inline Offset Allocator::store_state(ThreadState& thread, const BlockRef& block,
   }
   const auto [word, bit] = place_of(block.index);
   std::atomic<std::uint64_t>& stored = (*block.slab->allocated)[word];
-  if (is_allocated) {
+  if (is_alone(thread)) {
+    const std::uint64_t bits = stored.load(std::memory_order_relaxed);
+    stored.store(is_allocated ? bits | bit : bits & ~bit, std::memory_order_relaxed);
+  } else if (is_allocated) {
     stored.fetch_or(bit, std::memory_order_relaxed);
   } else {
     stored.fetch_and(~bit, std::memory_order_relaxed);
@@ -101,9 +107,12 @@ void Allocator::store_huge_state(ThreadState& thread, const BlockRef& block, boo
 }
 
 inline Offset Allocator::count_allocated(const ThreadState& thread, std::uint64_t added_bytes) noexcept {
-  region_.superblock()
-      .allocated_bytes.shard_for(thread.index)
-      .fetch_add(added_bytes, std::memory_order_relaxed);
+  std::atomic<std::uint64_t>& counter = region_.superblock().allocated_bytes.shard_for(thread.index);
+  if (is_alone(thread)) {
+    counter.store(counter.load(std::memory_order_relaxed) + added_bytes, std::memory_order_relaxed);
+  } else {
+    counter.fetch_add(added_bytes, std::memory_order_relaxed);
+  }
   return counter_word(thread);
 }
 
