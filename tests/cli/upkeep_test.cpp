@@ -31,7 +31,8 @@ class Upkeep : public CommandTest {
 TEST_F(Upkeep, CommandsWorkOnTheOtherEngines) {
   for (const std::string engine : {"redo", "undo"}) {
     const std::string medium = "medium=dax-emulated";
-    EXPECT_THAT(perdure({"put", engine, "a", "1", "--options", medium + ",engine=" + engine}), succeeds());
+    EXPECT_THAT(perdure({"put", engine, "a", "1", "--options", "medium=dax-emulated,engine=" + engine}),
+                succeeds());
     EXPECT_THAT(perdure({"load", engine, "--options", medium}, "b\t2\n").status, 0);
     EXPECT_THAT(perdure({"compact", engine, "--options", medium}), succeeds());
     EXPECT_THAT(perdure({"info", engine}), prints(ContainsRegex("engine +" + engine)));
