@@ -3,7 +3,7 @@ find_package(fmt REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
 # Both libraries are made of the same objects. fmt and xxHash are compiled in, so users link neither.
-set(library_folders base medium log track heap containers capi)
+set(library_folders base medium log track heap containers stream capi)
 list(TRANSFORM library_folders APPEND /*.cpp OUTPUT_VARIABLE library_patterns)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_patterns})
 

@@ -27,6 +27,7 @@ enum class ErrorCode : int {
   out_of_memory = 16,    ///< Only from the C API. C++ throws `std::bad_alloc`.
   conflict = 17,         ///< A concurrent transaction met another, and must be rolled back and run again.
   unfinished = 18,       ///< A crash interrupted a PD_TXFUNC, and this program cannot finish it.
+  collected = 19,        ///< A store no longer keeps that version.
 };
 
 /// The exception for every failure but a full heap. `what()` names the path, the cause and the remedy.

@@ -25,6 +25,7 @@
 #define PERDURE_PERDURE_H
 
 #include <perdure/export.h>
+#include <perdure/store.h>
 
 #include <stddef.h>
 #include <stdint.h>
@@ -55,7 +56,8 @@ enum pd_code {
   PD_UNSAFE_WRITE = 15,    /* An undeclared write, a foreign pointer, or an input without pd_preserve. */
   PD_OUT_OF_MEMORY = 16,   /* The heap has reached `max_size`, or memory has run out. It stays usable. */
   PD_CONFLICT = 17,        /* A concurrent transaction met another: abort it, and run it again. */
-  PD_UNFINISHED = 18       /* A crash interrupted a PD_TXFUNC, and this program cannot finish it. */
+  PD_UNFINISHED = 18,      /* A crash interrupted a PD_TXFUNC, and this program cannot finish it. */
+  PD_COLLECTED = 19        /* A store no longer keeps that version. */
 };
 
 /* The message of this thread's last failure, or "" if it has had none. Like errno, success leaves it alone.

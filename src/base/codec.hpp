@@ -1,0 +1,78 @@
+#pragma once
+
+// Fields of varying length, one after another, as records and messages hold them.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/bytes.hpp"
+#include "base/error.hpp"
+
+namespace perdure {
+
+class Encoder {
+ public:
+  /// Seven bits a byte, the lowest first. The high bit says that more follow.
+  void number(std::uint64_t value) {
+    for (; value >= 0x80; value >>= 7) bytes_.push_back(static_cast<std::byte>(value | 0x80));
+    bytes_.push_back(static_cast<std::byte>(value));
+  }
+  /// Eight bytes.
+  void word(std::uint64_t value) { raw(bytes_of(value)); }
+  /// Its length, and then its bytes.
+  void text(std::string_view value) {
+    number(value.size());
+    raw(std::as_bytes(std::span(value)));
+  }
+  void raw(Bytes value) { bytes_.insert(bytes_.end(), value.begin(), value.end()); }
+
+  [[nodiscard]] Bytes bytes() const { return bytes_; }
+  void clear() { bytes_.clear(); }
+
+ private:
+  std::vector<std::byte> bytes_;
+};
+
+/// Reads what an `Encoder` wrote. For anything else it throws `Error` as `damaged`, naming `origin`.
+class Decoder {
+ public:
+  Decoder(Bytes bytes, std::string_view origin) : rest_(bytes), origin_(origin) {}
+
+  std::uint64_t number() {
+    std::uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64; shift += 7) {
+      const auto byte = static_cast<std::uint64_t>(raw(1)[0]);
+      value |= (byte & 0x7f) << shift;
+      if (byte < 0x80) return value;
+    }
+    refuse();
+  }
+  std::uint64_t number_up_to(std::uint64_t limit) {
+    const std::uint64_t value = number();
+    if (value > limit) refuse();
+    return value;
+  }
+  /// How many items follow, each of a byte or more.
+  std::size_t count() { return number_up_to(rest_.size()); }
+  std::uint64_t word() { return load_unaligned<std::uint64_t>(raw(word_bytes).data()); }
+  std::string_view text() {
+    const Bytes bytes = raw(count());
+    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+  }
+  Bytes raw(std::size_t size_bytes) {
+    if (size_bytes > rest_.size()) refuse();
+    const Bytes taken = rest_.first(size_bytes);
+    rest_ = rest_.subspan(size_bytes);
+    return taken;
+  }
+
+  [[nodiscard]] bool is_at_end() const { return rest_.empty(); }
+  [[noreturn]] void refuse() const { fail(ErrorCode::damaged, "{} holds a malformed record", origin_); }
+
+ private:
+  Bytes rest_;
+  std::string_view origin_;
+};
+
+}  // namespace perdure
