@@ -77,7 +77,8 @@ struct PERDURE_API ArrayLayout {
   /// Such as `float64[64, 256] at [128, 0] of [256, 256]`.
   [[nodiscard]] std::string to_string() const;
 
-  bool operator==(const ArrayLayout&) const = default;
+  /// A global offset or shape of zeros equals none.
+  bool operator==(const ArrayLayout& other) const;
 };
 
 }  // namespace perdure

@@ -404,4 +404,9 @@ PERDURE_API int pd_verify(const char* path, const char* options);
 }
 #endif
 
+/* For a program that has included <mpi.h>. */
+#ifdef MPI_VERSION
+#include <perdure/store_mpi.h>
+#endif
+
 #endif

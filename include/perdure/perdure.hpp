@@ -16,6 +16,7 @@
 #include <perdure/queue.hpp>
 #include <perdure/section.hpp>
 #include <perdure/stats.hpp>
+#include <perdure/store.hpp>
 #include <perdure/string.hpp>
 #include <perdure/transaction.hpp>
 #include <perdure/vector.hpp>

@@ -50,6 +50,7 @@ struct ArrayView {
 /// - A snapshot is durable on return, unless the option `stage` is set. `status` then says how far it is.
 /// - Nothing may write to an array during a snapshot, or that version holds some old and some new bytes.
 /// - A reader that follows with `wait` stops collection at its place, until it calls `release` or ends.
+/// - In a forked child, calls throw. Arrays and views stay, as the child's own copy.
 /// - After a failed write or sync, every later snapshot fails. Open the store again.
 ///
 /// Any thread may call any member, except that closing must come after all other use. Failures throw
@@ -162,6 +163,7 @@ class PERDURE_API Store {
   static std::uint64_t collect(const std::filesystem::path& path, int rank, const StoreOptions& options = {});
 
  private:
+  explicit Store(std::unique_ptr<stream::Source> source);
   Store(std::unique_ptr<stream::Source> source, std::unique_ptr<stream::Producer> producer);
   [[nodiscard]] stream::Source& source() const;
   [[nodiscard]] stream::Source& source_of(std::int64_t version) const;
@@ -171,6 +173,7 @@ class PERDURE_API Store {
   std::unique_ptr<stream::Source> source_;
   std::unique_ptr<stream::Producer> producer_;  ///< Null for a reader.
   int exceptions_at_open_ = 0;
+  unsigned opened_at_depth_ = 0;
 };
 
 }  // namespace perdure

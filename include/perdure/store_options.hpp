@@ -15,7 +15,8 @@ struct PERDURE_API StoreOptions {
   static constexpr std::int64_t all_versions = std::int64_t{1} << 48;
 
   /// `readonly`, `create`, `medium`, `write_back`, `non_temporal`, `domain`, `fence_delay`, `tracker`,
-  /// `network_fs` and `lock_wait`: as for a heap. A reader spends `lock_wait` waiting for the store to appear.
+  /// `network_fs` and `lock_wait`: as for a heap. A reader spends `lock_wait` waiting for the store to
+  /// appear.
   Options shared{};
   /// `keep=2|all`: how many of the newest versions stay.
   std::int64_t keep = 2;

@@ -13,7 +13,7 @@ void fail_system(int error_number, std::string_view path, std::string_view actio
   const std::string cause = describe_errno(error_number);
   if (error_number == ENOSPC || error_number == EDQUOT) {
     fail(ErrorCode::disk_full,
-         "{}: cannot {}: the disk is full ({}). Free some space and open the heap again; what was synced is "
+         "{}: cannot {}: the disk is full ({}). Free some space and open it again; what was synced is "
          "safe",
          path, action, cause);
   }
@@ -21,7 +21,7 @@ void fail_system(int error_number, std::string_view path, std::string_view actio
 }
 
 void fail_damaged(std::string_view path, std::string_view cause) {
-  fail(ErrorCode::damaged, "{} is damaged: {}. Restore the heap from a backup", path, cause);
+  fail(ErrorCode::damaged, "{} is damaged: {}. Restore it from a backup", path, cause);
 }
 
 }  // namespace perdure

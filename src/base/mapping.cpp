@@ -51,6 +51,8 @@ int populate_pages(MutableBytes pages) {
   return 0;
 }
 
+void share_with_children(MutableBytes pages) { ::madvise(pages.data(), pages.size(), MADV_DOFORK); }
+
 void gather_huge_pages(MutableBytes pages) {
   constexpr int collapse = 25;  // MADV_COLLAPSE, which older headers lack.
   ::madvise(pages.data(), pages.size(), collapse);

@@ -39,6 +39,9 @@ void release_pages(MutableBytes pages);
 /// Returns the error number, or 0.
 int populate_pages(MutableBytes pages);
 
+/// Lets a forked child have these pages after all.
+void share_with_children(MutableBytes pages);
+
 /// Asks for huge pages at once, which tmpfs gives even where it would not on a fault. Needs Linux 6.1.
 void gather_huge_pages(MutableBytes pages);
 

@@ -2,10 +2,10 @@
 
 #include <perdure/options.hpp>
 
-#include <optional>
 #include <string_view>
 
 #include "base/bytes.hpp"
+#include "base/setting.hpp"
 
 namespace perdure {
 
@@ -19,8 +19,8 @@ inline constexpr std::uint64_t address_limit = std::uint64_t{1} << 48;
 /// Throws unless every field is within its limits.
 void validate(const Options& options);
 
-/// A number of bytes, or a size with its unit, such as `1.5GiB` or `64m`.
-std::optional<std::uint64_t> parse_size(std::string_view text);
+/// Throws for an unknown key or a bad value.
+void apply(Options& options, const Setting& setting);
 
 /// The spellings that `Options::parse` accepts.
 std::string_view name_of(Options::Engine engine);

@@ -32,6 +32,18 @@ AnchorFile::AnchorFile(std::unique_ptr<File> file, const Uuid& owner, Access acc
       can_tear_(tear_bytes < sizeof(FileHeader)),
       may_have_torn_copy_(can_tear_) {}
 
+std::optional<Uuid> AnchorFile::owner_of(const File& file) {
+  // The first again, in case a writer moved from it to the second meanwhile.
+  for (const std::uint64_t offset : {copy_offsets[0], copy_offsets[1], copy_offsets[0]}) {
+    try {
+      return read_file_header(file, anchor_magic, std::nullopt, Access::read, offset).owner;
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::damaged) throw;
+    }
+  }
+  return std::nullopt;
+}
+
 Anchor AnchorFile::read_copy(std::uint64_t offset) const {
   const auto anchor = read_file_header(*file_, anchor_magic, owner_, access_, offset).body_as<Anchor>();
   if (!is_plausible(anchor)) fail_damaged(file_->path(), "its fields contradict each other");

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -51,6 +52,9 @@ class AnchorFile {
   /// A writer of an anchor that exists must give its medium's `tear_bytes`.
   AnchorFile(std::unique_ptr<File> file, const Uuid& owner, Access access,
              std::uint64_t tear_bytes = sector_bytes);
+
+  /// The owner that the file names, or nothing if neither copy is whole.
+  static std::optional<Uuid> owner_of(const File& file);
 
   [[nodiscard]] Reading read() const;
   /// Durable on return.

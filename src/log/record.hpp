@@ -33,12 +33,15 @@ constexpr std::uint64_t record_bytes(std::uint64_t payload_bytes, std::uint64_t 
   return align_up(sizeof(RecordHeader) + payload_bytes, unit_bytes);
 }
 
+/// Adds the header, its checksums and the padding to a whole record, which holds its payload.
+void frame_in_place(MutableBytes record, const RecordHeader& fields, std::uint64_t seed);
+
 /// Room to build one record in place, so that its payload is copied only once.
 class RecordBuffer {
  public:
   [[nodiscard]] MutableBytes payload() const { return memory_.bytes().subspan(sizeof(RecordHeader)); }
 
-  /// Adds the header, its checksums and the padding, and returns the whole record.
+  /// As `frame_in_place`. Returns the whole record.
   Bytes frame(const RecordHeader& fields, std::uint64_t seed, std::uint64_t unit_bytes);
 
  private:

@@ -48,7 +48,7 @@ FileHeader read_file_header(const File& file, const Magic& magic, const std::opt
          file.path(), header.readonly_features);
   }
   if (owner && header.owner != *owner) {
-    fail_damaged(file.path(), format_text("it belongs to {}, and not to this heap, {}",
+    fail_damaged(file.path(), format_text("it belongs to {}, and not to its directory's owner, {}",
                                           header.owner.to_string(), owner->to_string()));
   }
   return header;

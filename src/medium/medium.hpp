@@ -74,7 +74,7 @@ class File {
   ///
   /// With `Access::write`, on a medium that has `lines`, stores reach the file. It first lengthens the file
   /// and allocates the range, durably, so that a full disk is an error here and never a signal later.
-  /// With `Access::read`, on any medium, the range lies within the file, and stores stay in this process.
+  /// With `Access::read`, on any medium, the file reaches the last page, and stores stay in this process.
   [[nodiscard]] virtual std::unique_ptr<Window> map(std::uint64_t offset, std::uint64_t size_bytes,
                                                     std::uintptr_t address, Access access);
 

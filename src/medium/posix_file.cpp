@@ -146,7 +146,7 @@ std::unique_ptr<Window> PosixFile::map(std::uint64_t offset, std::uint64_t size_
     fail(ErrorCode::invalid_argument, "{}: only whole pages of {} bytes can be mapped", path_, page_bytes());
   }
   if (access == Access::read) {
-    require_size(*this, offset + size_bytes);
+    require_size(*this, offset + size_bytes - page_bytes() + 1);
     return map_file(descriptor_, path_, offset, size_bytes, address, Sharing::none);
   }
   // Mapped first, so that a taken address leaves the file as it was.

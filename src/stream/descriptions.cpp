@@ -39,6 +39,8 @@ const TypeFacts& facts_of(ElementType type) {
   return element_types[place];
 }
 
+bool is_zero(const Shape& numbers) { return std::ranges::count(numbers, 0) == std::ssize(numbers); }
+
 std::string list_of(const Shape& numbers) {
   std::string text;
   for (const std::uint64_t number : numbers) text += format_text("{}{}", text.empty() ? "" : ", ", number);
@@ -49,6 +51,15 @@ std::string list_of(const Shape& numbers) {
 
 std::size_t element_bytes(ElementType type) { return facts_of(type).size_bytes; }
 std::string_view name_of(ElementType type) { return facts_of(type).name; }
+
+bool ArrayLayout::operator==(const ArrayLayout& other) const {
+  const auto is_same = [](const Shape& one, const Shape& two) {
+    return one == two || (is_zero(one) && is_zero(two));
+  };
+  return type == other.type && shape == other.shape && is_same(global_offset, other.global_offset) &&
+         is_same(global_shape, other.global_shape) &&
+         (is_column_major == other.is_column_major || shape.size() < 2);
+}
 
 void ArrayLayout::validate() const {
   if (shape.size() > max_dimensions) {
@@ -69,7 +80,7 @@ void ArrayLayout::validate() const {
            format_size(max_size_bytes));
     }
     const std::uint64_t start = global_offset.empty() ? 0 : global_offset[axis];
-    if (!global_shape.empty() && (start > global_shape[axis] || shape[axis] > global_shape[axis] - start)) {
+    if (!is_zero(global_shape) && (start > global_shape[axis] || shape[axis] > global_shape[axis] - start)) {
       fail(ErrorCode::invalid_argument, "{} reaches outside its global shape", to_string());
     }
   }

@@ -41,6 +41,9 @@ std::unique_ptr<PageTracker> make_userfaultfd_tracker();
 /// Works everywhere, by reporting every page. The caller's comparison does the rest.
 std::unique_ptr<PageTracker> make_compare_tracker();
 
+/// Whether this process may have pages pinned for a device or for io_uring. Those write past any tracker.
+bool has_pinned_pages();
+
 struct TrackerChoice {
   std::unique_ptr<PageTracker> tracker;
   /// Why an automatic choice fell back.

@@ -1,0 +1,272 @@
+#include "stream/reading/reader.hpp"
+
+#include <sys/eventfd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "stream/stored/directory.hpp"
+
+namespace perdure::stream {
+namespace {
+
+void share_lock(File& file, std::uint64_t first_segment, std::uint64_t last_segment) {
+  // Nobody locks these exclusively.
+  if (!file.try_lock(segment_locks(first_segment, last_segment), Access::read)) {
+    fail(ErrorCode::locked, "another program has locked all of {}", file.path());
+  }
+}
+
+}  // namespace
+
+/// While one lasts, the catalog is up to date, and all that it lists stays.
+class Reader::Look {
+ public:
+  explicit Look(Reader& reader) : turn_(reader.mutex_), locks_(*reader.locks_) {
+    share_lock(locks_, 0, log::count_limit);
+    try {
+      const bool was_running = locks_.find_lock(writer_lock).has_value();
+      reader.catalog_->refresh();
+      reader.void_stale_holds();
+      // Asked twice, since a writer may end or start meanwhile.
+      if (was_running) return;
+      if (reader.catalog_->head().is_finished) writer_ = WriterState::finished;
+      if (writer_ == WriterState::running && !locks_.find_lock(writer_lock)) writer_ = WriterState::died;
+    } catch (...) {
+      unlock();
+      throw;
+    }
+  }
+  Look(const Look&) = delete;
+  Look& operator=(const Look&) = delete;
+  ~Look() { unlock(); }
+
+  [[nodiscard]] WriterState writer() const { return writer_; }
+
+ private:
+  void unlock() noexcept {
+    try {
+      locks_.unlock(segment_locks(0, log::count_limit));
+    } catch (const Error&) {
+      // The next look tries again. Until then collection waits.
+      return;
+    }
+  }
+
+  std::lock_guard<std::mutex> turn_;
+  File& locks_;
+  WriterState writer_ = WriterState::running;
+};
+
+std::unique_ptr<Reader> Reader::open(const std::filesystem::path& store, int rank, Options options) {
+  options.readonly = true;
+  const Clock::time_point deadline = Clock::now() + options.lock_wait;
+  while (true) {
+    if (std::unique_ptr<Medium> medium = find_rank_directory(store, rank, options)) {
+      if (auto catalog = Catalog::open(*medium, rank, Access::read)) {
+        return std::make_unique<Reader>(std::move(medium), std::move(catalog));
+      }
+    }
+    if (Clock::now() >= deadline) fail_no_store(store, rank);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+Reader::Reader(std::unique_ptr<Medium> medium, std::unique_ptr<Catalog> catalog)
+    : medium_(std::move(medium)),
+      anchor_path_(std::filesystem::absolute(medium_->path()) / anchor_name),
+      interrupts_([] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }),
+      catalog_(std::move(catalog)),
+      generation_(catalog_->head().generation) {
+  if (!interrupts_) fail_system(errno, medium_->path(), "open");
+  locks_ = open_required(*medium_, anchor_name, Access::read);
+}
+
+void Reader::void_stale_holds() {
+  const Head& head = catalog_->head();
+  const std::uint64_t seen = std::exchange(generation_, head.generation);
+  if (seen == head.generation || head.rewound_in <= seen) return;
+  untold_rewind_ = std::min(head.rewound_to, untold_rewind_.value_or(head.rewound_to));
+  for (std::optional<Hold>* hold : {&latest_, &followed_}) {
+    // A restart from the archive removes all older segments, held or not.
+    if (*hold && ((*hold)->first_version > head.rewound_to ||
+                  !medium_->open(numbered_name(segment_prefix, (*hold)->first_segment), Access::read))) {
+      hold->reset();
+    }
+  }
+}
+
+std::shared_ptr<Chain> Reader::chain_of(std::int64_t version) {
+  const Head& head = catalog_->head();
+  if (version < 1 || version > head.durable) {
+    fail(ErrorCode::not_found, "{} has no version {}: {}", medium_->path(), version,
+         head.durable == 0 ? "it holds no snapshot yet"
+                           : format_text("it keeps versions {} to {}", head.oldest, head.durable));
+  }
+  if (version >= head.oldest) return catalog_->chain_of(version, head.first_segment);
+  for (const std::optional<Hold>* hold : {&followed_, &latest_}) {
+    if (!*hold || version < (*hold)->first_version || version > (*hold)->last_version) continue;
+    return catalog_->chain_of(version, std::min((*hold)->first_segment, head.first_segment));
+  }
+  fail(ErrorCode::collected,
+       "version {} of {} has been collected: it keeps versions {} to {}. The writer's option keep says how "
+       "many",
+       version, medium_->path(), head.oldest, head.durable);
+}
+
+Reader::Pin Reader::pin_segment(std::uint64_t segment) {
+  std::erase_if(pins_, [](const auto& entry) { return entry.second.expired(); });
+  Pin pin = pins_[segment].lock();
+  if (pin) return pin;
+  pin = open_required(*medium_, anchor_name, Access::read);
+  share_lock(*pin, segment, segment);
+  pins_[segment] = pin;
+  return pin;
+}
+
+Reader::Pinned<StoredArray> Reader::pin_array(std::string_view name, std::int64_t version) {
+  const Look look(*this);
+  const std::shared_ptr<Chain> chain = chain_of(version);
+  std::optional<StoredArray> array = chain->find(name, version);
+  if (!array)
+    fail(ErrorCode::not_found, "version {} of {} has no array '{}'", version, medium_->path(), name);
+  return {std::move(*array), pin_segment(chain->header().number)};
+}
+
+Reader::Pinned<StoredVersion> Reader::pin_version(std::int64_t version) {
+  const Look look(*this);
+  const std::shared_ptr<Chain> chain = chain_of(version);
+  return {chain->all_of(version), pin_segment(chain->header().number)};
+}
+
+std::int64_t Reader::latest() {
+  const Look look(*this);
+  const Head& head = catalog_->head();
+  if (head.durable == 0) return 0;
+  latest_ = Hold{pin_segment(head.last_segment), head.last_segment, head.durable, head.durable};
+  return head.durable;
+}
+
+StoreStatus Reader::status() {
+  const Look look(*this);
+  const Head& head = catalog_->head();
+  return {.rank = static_cast<int>(head.identity.rank),
+          .ranks = static_cast<int>(head.identity.ranks),
+          .writer = look.writer(),
+          .oldest = std::min(head.oldest, head.durable),
+          .durable = head.durable,
+          .cut_off = catalog_->cut_off(),
+          .taken = head.durable,
+          .mirrored = head.durable};
+}
+
+VersionInfo Reader::describe(std::int64_t version) {
+  StoredVersion stored = pin_version(version).stored;
+  for (const StoredArray& array : stored.arrays) stored.info.arrays.push_back({array.name, array.layout()});
+  return std::move(stored.info);
+}
+
+ArrayLayout Reader::layout(std::string_view name, std::int64_t version) {
+  return pin_array(name, version).stored.layout();
+}
+
+void Reader::read(std::string_view name, std::int64_t version, std::uint64_t offset_bytes, MutableBytes out) {
+  pin_array(name, version).stored.read(offset_bytes, out);
+}
+
+ArrayView Reader::view(std::string_view name, std::int64_t version) {
+  const Pinned<StoredArray> array = pin_array(name, version);
+  return array.stored.view(array.pin);
+}
+
+void Reader::follow_from(std::int64_t version) {
+  const Head& head = catalog_->head();
+  const std::uint64_t segment = version == 0 ? head.first_segment : chain_of(version)->header().number;
+  Pin pin = open_required(*medium_, anchor_name, Access::read);
+  share_lock(*pin, segment, log::count_limit);
+  followed_ = Hold{std::move(pin), segment, std::max<std::int64_t>(version, 1), StoreOptions::all_versions};
+}
+
+std::optional<StoreEvent> Reader::news_after(std::int64_t after) {
+  const Look look(*this);
+  const Head& head = catalog_->head();
+  const std::int64_t least = std::min(head.oldest, followed_ ? followed_->first_version : head.oldest);
+  const std::optional<std::int64_t> rewind = std::exchange(untold_rewind_, std::nullopt);
+  const bool is_rewound = rewind && *rewind < after;
+  if (is_rewound) after = *rewind;
+  const std::int64_t next = std::max(std::min(after, head.durable) + 1, least);
+  follow_from(std::min(next, head.durable));
+  if (is_rewound) return StoreEvent{StoreEvent::Kind::rewound, after};
+  if (next <= head.durable) return StoreEvent{StoreEvent::Kind::version, next};
+  if (look.writer() == WriterState::finished) return StoreEvent{StoreEvent::Kind::finished, head.durable};
+  if (look.writer() == WriterState::died) return StoreEvent{StoreEvent::Kind::died, head.durable};
+  return std::nullopt;
+}
+
+StoreEvent Reader::wait(std::int64_t after, std::optional<std::chrono::milliseconds> timeout) {
+  constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours(24 * 365 * 100);
+  std::optional<Clock::time_point> deadline;
+  if (timeout) deadline = Clock::now() + std::clamp(*timeout, std::chrono::milliseconds(0), longest_timeout);
+  std::optional<StoreEvent> event = news_after(after);
+  if (event) return *event;
+  // Bells are used again, since closing one takes the kernel milliseconds.
+  std::unique_ptr<Bell> bell;
+  if (const std::lock_guard turn(mutex_); !idle_bells_.empty()) {
+    bell = std::move(idle_bells_.back());
+    idle_bells_.pop_back();
+  }
+  if (!bell) bell = std::make_unique<Bell>(anchor_path_);
+  do {
+    event = news_after(after);
+  } while (!event && bell->sleep(deadline, interrupts_.get()));
+  const std::lock_guard turn(mutex_);
+  idle_bells_.push_back(std::move(bell));
+  return event.value_or(StoreEvent{StoreEvent::Kind::timeout, after});
+}
+
+void Reader::interrupt() { ::eventfd_write(interrupts_.get(), 1); }
+
+void Reader::release() {
+  const std::lock_guard turn(mutex_);
+  latest_.reset();
+  followed_.reset();
+}
+
+StoreReport Reader::verify() {
+  StoreReport report;
+  const auto note = [&](detail::FunctionRef<void()> check) {
+    try {
+      check();
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::damaged) throw;
+      if (std::ranges::count(report.problems, error.what()) == 0) report.problems.emplace_back(error.what());
+    }
+  };
+  note([&] {
+    const Look look(*this);
+    const Head head = catalog_->head();
+    if (!catalog_->anchor_damage().empty()) report.problems.push_back(catalog_->anchor_damage());
+    if (catalog_->cut_off() != 0) {
+      report.problems.push_back(format_text("{} is cut short: versions {} to {} are gone", medium_->path(),
+                                            head.durable + 1, head.durable + catalog_->cut_off()));
+    }
+    for (std::int64_t version = head.oldest; version <= head.durable; ++version) {
+      ++report.versions;
+      note([&] {
+        const std::shared_ptr<Chain> chain = chain_of(version);
+        if (version > head.oldest) {
+          report.checked_bytes += chain->check(version);
+          return;
+        }
+        for (const StoredArray& array : chain->all_of(version).arrays) {
+          note([&] {
+            array.for_each_piece([&](auto, Bytes piece) { report.checked_bytes += piece.size(); });
+          });
+        }
+      });
+    }
+  });
+  return report;
+}
+
+}  // namespace perdure::stream

@@ -1,0 +1,3 @@
+perdure_add_tests(stream)
+target_link_libraries(stream_test PRIVATE perdure_crashtest)
+target_compile_definitions(stream_test PRIVATE PERDURE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
