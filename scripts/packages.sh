@@ -31,6 +31,9 @@ test        librapidcheck-dev   header   rapidcheck.h            RapidCheck
 test        pkgconf             command  pkg-config              pkg-config
 test        libmemcached-tools  command  memccapable             libmemcached's protocol checker
 test        python3-pymemcache  system   pymemcache              pymemcache, for /usr/bin/python3
+test        libopenmpi-dev      command  mpicc                   Open MPI's headers
+test        openmpi-bin         command  mpirun                  Open MPI
+bench       libhdf5-dev         header   hdf5/serial/hdf5.h      HDF5
 test,bench  memcached           command  memcached               memcached 1.6
 bench       redis-server        command  redis-server            Redis
 bench       libabsl-dev         header   absl/container/btree_map.h  Abseil
