@@ -24,7 +24,7 @@ struct StoreKey {
   void (*apply)(StoreOptions&, const Setting&);
 };
 
-constexpr std::array<StoreKey, 20> store_keys = {{
+constexpr std::array<StoreKey, 21> store_keys = {{
     {"archive", [](StoreOptions& o, const Setting& s) { o.archive = s.as_text("a directory"); }},
     {"archive_every", [](StoreOptions& o, const Setting& s) { o.archive_every = version_count(s, false); }},
     {"archive_keep", [](StoreOptions& o, const Setting& s) { o.archive_keep = version_count(s, true); }},
@@ -41,6 +41,7 @@ constexpr std::array<StoreKey, 20> store_keys = {{
     {"non_temporal", as_for_a_heap},
     {"precopy", [](StoreOptions& o, const Setting& s) { o.precopy = s.as_switch(); }},
     {"readonly", as_for_a_heap},
+    {"segment", [](StoreOptions& o, const Setting& s) { o.segment_bytes = s.as_size(); }},
     {"stage", [](StoreOptions& o, const Setting& s) { o.stage_bytes = s.as_size(); }},
     {"token", [](StoreOptions& o, const Setting& s) { o.token = s.as_text("a secret"); }},
     {"tracker", as_for_a_heap},
@@ -71,6 +72,7 @@ void stream::validate(const StoreOptions& options) {
   perdure::validate(options.shared);
   require(options.keep >= 1 && options.archive_keep >= 1 && options.archive_every >= 1,
           "keep, archive_keep and archive_every start at 1");
+  require(options.segment_bytes >= 8 * kib && options.segment_bytes <= tib, "segment must be from 8KiB to 1TiB");
   require(options.stage_bytes == 0 || (options.stage_bytes >= block_bytes && options.stage_bytes <= tib),
           "stage must be from 4KiB to 1TiB, or 0");
   require(options.bandwidth_bytes == 0 || options.bandwidth_bytes >= 64 * kib,

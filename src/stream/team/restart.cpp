@@ -165,8 +165,9 @@ class Restarter {
            "archive. To start from nothing, remove the store and its archive",
            store_.string(), cause);
     };
-    if (!result_.log && furthest->durable != 0) {
-      refuse(format_text("the directory of rank {} is gone, while rank {} has version {}", rank_,
+    const auto lost = std::ranges::find(heads_, 0, &Head::generation);
+    if (lost != heads_.end() && furthest->durable != 0) {
+      refuse(format_text("the directory of rank {} is gone, while rank {} has version {}", lost - heads_.begin(),
                          furthest - heads_.begin(), furthest->durable));
     }
     if (team_.size() > 1 && result_.log &&

@@ -8,8 +8,6 @@
 namespace perdure::stream {
 namespace {
 
-/// Small versions share a segment up to this size.
-constexpr std::uint64_t least_segment_bytes = 4 * mib;
 /// Changes are appended until a segment is this many times its arrays. Writing those whole again then adds
 /// half to the bytes that the changes took.
 constexpr std::uint64_t longest_chain_factor = 3;
@@ -65,6 +63,7 @@ RankLog::RankLog(std::unique_ptr<Medium> medium, std::unique_ptr<File> lock, con
       lock_(std::move(lock)),
       anchor_path_(std::filesystem::absolute(medium_->path()) / anchor_name),
       keep_(options.keep),
+      segment_bytes_(options.segment_bytes),
       meter_(options.bandwidth_bytes) {}
 
 void RankLog::load(Catalog& catalog) {
@@ -227,7 +226,7 @@ void RankLog::start_segment(std::int64_t first_version) {
 std::unique_ptr<Batch> RankLog::begin(bool is_partial, std::uint64_t live_bytes) {
   const std::int64_t version = head_.durable + 1;
   const std::uint64_t full_bytes =
-      is_partial ? least_segment_bytes + longest_chain_factor * live_bytes : least_segment_bytes;
+      is_partial ? segment_bytes_ + longest_chain_factor * live_bytes : segment_bytes_;
   if (!open_ || open_->end >= full_bytes || version - open_->header.first_version >= max_segment_versions) {
     start_segment(version);
   }

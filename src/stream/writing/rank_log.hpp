@@ -91,6 +91,7 @@ class RankLog {
   std::unique_ptr<File> lock_;
   std::string anchor_path_;
   std::int64_t keep_;
+  std::uint64_t segment_bytes_;
   Meter meter_;
   std::optional<log::AnchorFile> anchor_;
   Head head_;
