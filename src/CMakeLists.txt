@@ -6,8 +6,11 @@ find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 set(library_folders base medium log track heap containers stream capi)
 list(TRANSFORM library_folders APPEND /*.cpp OUTPUT_VARIABLE library_patterns)
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS ${library_patterns})
+# Remote readers need sockets, but neither their server nor libuv.
+file(GLOB remote_sources CONFIGURE_DEPENDS net/*.cpp stream_peers/*.cpp)
+list(FILTER remote_sources EXCLUDE REGEX "/net/loop\\.cpp$")
 
-add_library(perdure_objects OBJECT ${library_sources})
+add_library(perdure_objects OBJECT ${library_sources} ${remote_sources})
 target_include_directories(perdure_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(perdure_objects SYSTEM PRIVATE
@@ -42,3 +45,7 @@ add_library(perdure::static ALIAS perdure_static)
 add_library(perdure_internal INTERFACE)
 target_include_directories(perdure_internal INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(perdure_internal INTERFACE perdure_static fmt::fmt)
+
+file(GLOB stream_server_sources CONFIGURE_DEPENDS stream_peers/server/*.cpp)
+add_library(perdure_stream_server STATIC EXCLUDE_FROM_ALL ${stream_server_sources})
+target_link_libraries(perdure_stream_server PUBLIC perdure_internal)

@@ -6,14 +6,8 @@
 
 #include "base/error.hpp"
 #include "capi/boundary.hpp"
+#include "capi/store_handle.hpp"
 #include "stream/descriptions.hpp"
-
-struct pd_store {
-  perdure::Store store;
-  std::mutex mutex{};
-  perdure::Attributes next_attributes{};
-  std::multimap<const void*, perdure::ArrayView> views{};
-};
 
 namespace perdure::capi {
 namespace {

@@ -1,7 +1,7 @@
 find_path(UV_INCLUDE_DIR uv.h REQUIRED)
 find_library(UV_LIBRARY uv REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_library(perdure_net STATIC ${sources})
+# The rest of this folder needs no libuv, and is part of libperdure.
+add_library(perdure_net STATIC loop.cpp)
 target_include_directories(perdure_net SYSTEM PRIVATE ${UV_INCLUDE_DIR})
 target_link_libraries(perdure_net PUBLIC perdure_internal PRIVATE ${UV_LIBRARY})

@@ -18,11 +18,6 @@ namespace {
   fail(ErrorCode::io, "cannot listen on {}: {}", address.to_string(), describe_errno(error_number));
 }
 
-Descriptor open_socket(const Address& address) {
-  return Descriptor(
-      [&] { return ::socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
-}
-
 void turn_on(const Descriptor& socket, int level, int option) {
   const int on = 1;
   ::setsockopt(socket.get(), level, option, &on, sizeof on);

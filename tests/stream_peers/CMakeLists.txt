@@ -1,0 +1,2 @@
+perdure_add_tests(stream_peers)
+target_link_libraries(stream_peers_test PRIVATE perdure_stream_server)
