@@ -31,11 +31,18 @@ add_library(perdure_bench_transactions STATIC ${transaction_sources})
 target_link_libraries(perdure_bench_transactions
   PUBLIC perdure_bench_harness PRIVATE perdure_internal ${PMEMOBJ_LIBRARY} ${PMEM_LIBRARY})
 
+find_path(HDF5_INCLUDE_DIR hdf5.h PATH_SUFFIXES hdf5/serial REQUIRED)
+find_library(HDF5_LIBRARY NAMES hdf5_serial hdf5 REQUIRED)
+file(GLOB array_sources CONFIGURE_DEPENDS arrays/*.cpp)
+add_library(perdure_bench_arrays STATIC ${array_sources})
+target_include_directories(perdure_bench_arrays SYSTEM PRIVATE ${HDF5_INCLUDE_DIR})
+target_link_libraries(perdure_bench_arrays PRIVATE perdure_bench_harness perdure_internal ${HDF5_LIBRARY} ${CMAKE_DL_LIBS})
+
 file(GLOB suite_sources CONFIGURE_DEPENDS *.cpp suites/*.cpp)
 file(GLOB system_sources CONFIGURE_DEPENDS systems/*.cpp)
 add_executable(perdure_bench ${system_sources} ${suite_sources})
 target_link_libraries(perdure_bench PRIVATE
-  perdure_bench_servers perdure_bench_transactions perdure::static CLI11::CLI11 absl::btree
+  perdure_bench_arrays perdure_bench_servers perdure_bench_transactions perdure::static CLI11::CLI11 absl::btree
   ${LMDB_LIBRARY} ${ROCKSDB_LIBRARY})
 
 if(PERDURE_BUILD_COMPILER)

@@ -73,7 +73,9 @@ std::vector<Suite> suites_named(const std::vector<std::string>& names) {
   const auto has = [&](const char* name) { return std::count(names.begin(), names.end(), name) > 0; };
   std::vector<Suite> suites;
   for (const Suite& suite : all_suites) {
-    if (names.empty() || has(suite.name) || (suite.needs_server() && has("server"))) suites.push_back(suite);
+    const bool is_in_family = (suite.needs_server() && has("server")) ||
+                              (std::string_view(suite.name).starts_with("arrays-") && has("arrays"));
+    if (names.empty() || has(suite.name) || is_in_family) suites.push_back(suite);
   }
   return suites;
 }
@@ -98,7 +100,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   std::vector<std::string> systems = system_names();
   systems.insert(systems.end(),
                  {"libpmemobj", "plain", "checkpoint", "redo", "undo", "clobber", "memcached", "redis"});
-  std::vector<std::string> suite_names{"server"};
+  std::vector<std::string> suite_names{"server", "arrays"};
   for (const Suite& suite : all_suites) suite_names.emplace_back(suite.name);
   std::vector<std::string> chosen_suites;
   std::string directory = settings.directory;
@@ -133,6 +135,8 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   app.add_flag("--quick")
       ->description("Tiny sizes: checks that everything runs, and measures nothing of use")
       ->disable_flag_override();
+  app.add_option("--adios2-library", settings.adios2_library, "libadios2_c.so, for the suite arrays-disk")
+      ->check(CLI::ExistingFile);
   add_transaction_options(app, settings);
   add_incll_options(app, settings, key_count);
   add_server_options(app, settings, key_count);

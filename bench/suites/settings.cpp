@@ -35,6 +35,7 @@ Settings Settings::quick() {
   settings.booking_rows = 256;
   settings.incll_keys = 2'000;
   settings.server_keys = 10'000;
+  settings.snapshot_bytes = std::uint64_t{5} << 20;
   settings.time_scale = 0.005;
   settings.rounds = 1;
   return settings;
@@ -88,6 +89,7 @@ Facts Settings::facts() const {
       {"recovery_heap_mib", recovery_heap_bytes >> 20},
       {"booking_rows", booking_rows},
       {"incll_keys", incll_keys},
+      {"snapshot_mib", snapshot_bytes >> 20},
       {"server_keys", server_keys},
       {"server_threads", std::uint64_t{server_threads}},
       {"server_reads", plain_get ? "get" : "mg"},

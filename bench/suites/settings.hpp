@@ -37,6 +37,10 @@ struct Settings {
   std::uint64_t booking_rows = 65'536;
   std::uint64_t incll_keys = 20'000'000;
   std::uint64_t server_keys = 1'000'000;
+  /// A multiple of 5 MiB.
+  std::uint64_t snapshot_bytes = std::uint64_t{400} << 20;
+  /// ADIOS2's C library. Empty to leave that peer out.
+  std::string adios2_library;
   /// The `perdure` command. Empty if there is none that can serve.
   std::string server_program;
   unsigned server_threads = 1;

@@ -27,6 +27,10 @@ void run_clobber(const Settings& settings, Report& report);
 void run_clobber_applications(const Settings& settings, Report& report);
 void run_marks(const Settings& settings, Report& report);
 void run_compile_time(const Settings& settings, Report& report);
+void run_arrays_in_memory(const Settings& settings, Report& report);
+void run_arrays_on_disk(const Settings& settings, Report& report);
+void run_array_deltas(const Settings& settings, Report& report);
+void run_array_blocking(const Settings& settings, Report& report);
 void run_server_throughput(const Settings& settings, Report& report);
 void run_server_latency(const Settings& settings, Report& report);
 void run_server_sync(const Settings& settings, Report& report);
@@ -61,6 +65,10 @@ inline constexpr std::array all_suites{
     Suite{"marks", run_marks},
     Suite{"compile-time", run_compile_time},
 #endif
+    Suite{"arrays-memory", run_arrays_in_memory},
+    Suite{"arrays-disk", run_arrays_on_disk},
+    Suite{"arrays-delta", run_array_deltas},
+    Suite{"arrays-blocked", run_array_blocking},
     Suite{"server-throughput", run_server_throughput},
     Suite{"server-latency", run_server_latency},
     Suite{"server-sync", run_server_sync},

@@ -72,7 +72,8 @@ void stream::validate(const StoreOptions& options) {
   perdure::validate(options.shared);
   require(options.keep >= 1 && options.archive_keep >= 1 && options.archive_every >= 1,
           "keep, archive_keep and archive_every start at 1");
-  require(options.segment_bytes >= 8 * kib && options.segment_bytes <= tib, "segment must be from 8KiB to 1TiB");
+  require(options.segment_bytes >= 8 * kib && options.segment_bytes <= tib,
+          "segment must be from 8KiB to 1TiB");
   require(options.stage_bytes == 0 || (options.stage_bytes >= block_bytes && options.stage_bytes <= tib),
           "stage must be from 4KiB to 1TiB, or 0");
   require(options.bandwidth_bytes == 0 || options.bandwidth_bytes >= 64 * kib,

@@ -82,6 +82,11 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
   EXPECT_EQ(tables.at("incll_recovery").size(), 3 * 2);
   for (const json& row : tables.at("incll_recovery")) EXPECT_GT(row.at("repairing_per_s"), 0) << row;
 
+  EXPECT_EQ(tables.at("arrays-memory").size(), 2 * 2);
+  EXPECT_EQ(tables.at("arrays-disk").size(), 2 * 6);
+  for (const json& row : tables.at("arrays-delta")) EXPECT_LT(row.at("mean_percent"), 2) << row;
+  EXPECT_EQ(tables.at("arrays-blocked").at(1).at("staged_mib"), 2.5);
+
 #ifdef PERDURE_HAS_COMPILER
   EXPECT_THAT(systems_in(tables.at("clobber")), ElementsAre("clobber", "libpmemobj", "plain", "undo"));
   EXPECT_EQ(tables.at("clobber").size(), 4 * 4);
@@ -96,7 +101,7 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
 
   const unsigned server_targets = report.contains("server-sync_skipped") ? 0 : 21;
   EXPECT_EQ(report.at("targets").size(),
-            server_targets + compiler_targets + (report.contains("watched_skipped") ? 69 : 70));
+            server_targets + compiler_targets + (report.contains("watched_skipped") ? 79 : 80));
   for (const json& target : report.at("targets")) {
     const json& figure = target.at("figure");
     EXPECT_TRUE(figure.is_number()) << target;

@@ -14,7 +14,8 @@ using EarlyCopies = StoreFixture;
 
 /// False if that takes far too long.
 bool wait_until_written(const Store& store, std::uint64_t size_bytes, int limit_ms = 30'000) {
-  for (; limit_ms > 0 && store.status().written_bytes < size_bytes; --limit_ms) std::this_thread::sleep_for(1ms);
+  for (; limit_ms > 0 && store.status().written_bytes < size_bytes; --limit_ms)
+    std::this_thread::sleep_for(1ms);
   return limit_ms > 0;
 }
 

@@ -35,7 +35,8 @@ std::int64_t check_versions(const Store& store) {
   const StoreStatus status = store.status();
   if (status.cut_off != 0) throw std::runtime_error("a committed version is cut off");
   std::int64_t run = 0;
-  for (std::int64_t version = std::max<std::int64_t>(status.oldest, 1); version <= status.durable; ++version) {
+  for (std::int64_t version = std::max<std::int64_t>(status.oldest, 1); version <= status.durable;
+       ++version) {
     run = std::get<std::int64_t>(store.describe(version).attributes.at("run"));
     if (!holds(store, "a", version, state_of(version, run))) throw std::runtime_error("wrong content");
   }
@@ -44,7 +45,8 @@ std::int64_t check_versions(const Store& store) {
 
 void require_version(std::int64_t found, std::uint64_t promised) {
   if (found >= static_cast<std::int64_t>(promised)) return;
-  throw std::runtime_error("version " + std::to_string(promised) + " was promised, and it has " + std::to_string(found));
+  throw std::runtime_error("version " + std::to_string(promised) + " was promised, and it has " +
+                           std::to_string(found));
 }
 
 /// A recorded program, and how to judge what a cut leaves of it.
@@ -58,19 +60,20 @@ class PowerCuts : public StoreFixture {
  protected:
   Wrong find_wrong_state(const Trial& trial, std::uint64_t cuts, std::uint64_t seed = 1) {
     Wrong wrong;
-    const auto explored = crashtest::explore(trial.trace, {cuts, seed, trial.first_step}, [&](const crashtest::Cut& cut) {
-      for (const auto& [directory, content] : cut.state) {
-        fs::remove_all(directory);
-        fs::create_directories(fs::path(directory).parent_path());
-        sim::write_snapshot(content, directory);
-      }
-      try {
-        trial.check(cut.acknowledged);
-      } catch (const std::exception& error) {
-        wrong = "at step " + std::to_string(cut.step) + ": " + error.what();
-      }
-      return !wrong;
-    });
+    const auto explored =
+        crashtest::explore(trial.trace, {cuts, seed, trial.first_step}, [&](const crashtest::Cut& cut) {
+          for (const auto& [directory, content] : cut.state) {
+            fs::remove_all(directory);
+            fs::create_directories(fs::path(directory).parent_path());
+            sim::write_snapshot(content, directory);
+          }
+          try {
+            trial.check(cut.acknowledged);
+          } catch (const std::exception& error) {
+            wrong = "at step " + std::to_string(cut.step) + ": " + error.what();
+          }
+          return !wrong;
+        });
     states_ += explored.distinct_states;
     return wrong;
   }
@@ -88,7 +91,8 @@ class PowerCuts : public StoreFixture {
     std::set<std::string> sites;
     int number = 1;
     for (std::string line; std::getline(source, line); ++number) {
-      if (line.starts_with(text)) sites.insert(fs::path(file).filename().string() + ":" + std::to_string(number));
+      if (line.starts_with(text))
+        sites.insert(fs::path(file).filename().string() + ":" + std::to_string(number));
     }
     ASSERT_NE(std::erase_if(trial.trace.operations,
                             [&](const sim::Operation& operation) {
@@ -171,7 +175,8 @@ class PowerCuts : public StoreFixture {
       }
     });
     if (failures != decltype(failures){}) throw std::runtime_error(failures[0] + failures[1]);
-    if (found[0] != found[1]) throw std::runtime_error("the ranks are at different versions, or of different runs");
+    if (found[0] != found[1])
+      throw std::runtime_error("the ranks are at different versions, or of different runs");
     require_version(found[0].first, promised);
   }
 
@@ -252,7 +257,8 @@ TEST_F(PowerCuts, NoAcknowledgedVersionIsLostFromPersistentMemory) {
 
 TEST_F(PowerCuts, NorIsOneAfterAKillOrAFailedWrite) {
   for (std::uint64_t seed = 1; seed <= (is_long_run() ? 300 : 12); ++seed) {
-    const sim::Fault fault = std::array{sim::Fault::killed, sim::Fault::io_error, sim::Fault::no_space}[seed % 3];
+    const sim::Fault fault =
+        std::array{sim::Fault::killed, sim::Fault::io_error, sim::Fault::no_space}[seed % 3];
     const Trial trial = one_rank(seed % 4 == 0 ? "medium=sim-dax" : "medium=sim,keep=1", fault, seed);
     ASSERT_EQ(find_wrong_state(trial, 120, seed), std::nullopt) << seed;
   }

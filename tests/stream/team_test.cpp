@@ -13,7 +13,8 @@ class Teams : public StoreFixture {
 
   void run(int ranks, const std::string& options, const std::function<void(int, Store&)>& body) {
     on_ranks(ranks, [&](int rank, const auto& join) {
-      Store store = Store::open(path_, join(), "segment=8k,mirror_dir=" + scratch_.path().string() + "," + options);
+      Store store =
+          Store::open(path_, join(), "segment=8k,mirror_dir=" + scratch_.path().string() + "," + options);
       body(rank, store);
     });
   }
@@ -28,7 +29,8 @@ class Teams : public StoreFixture {
   void expect_restart_at(std::int64_t version, const std::string& options = "", std::uint64_t salt = 0) {
     run(3, options, [&](int rank, Store& store) {
       EXPECT_EQ(store.latest(), version);
-      EXPECT_TRUE(same(create_bytes(store, "a", size_bytes), filled(size_bytes, version + salt + 1000ULL * rank)));
+      EXPECT_TRUE(
+          same(create_bytes(store, "a", size_bytes), filled(size_bytes, version + salt + 1000ULL * rank)));
       store.close();
     });
   }
@@ -182,7 +184,8 @@ TEST_F(Teams, AStagedSnapshotIsMirroredOnReturnAndLeavesNoMirrorAtTheClose) {
 }
 
 TEST_F(Teams, WhenTheBuddyHasNoRoomTheSnapshotIsDurableInstead) {
-  std::barrier opened(2, [&]() noexcept { fs::remove_all(files_in(scratch_.path(), "perdure-mirrors").at(0)); });
+  std::barrier opened(2,
+                      [&]() noexcept { fs::remove_all(files_in(scratch_.path(), "perdure-mirrors").at(0)); });
   run(2, "stage=16k,bandwidth=256k", [&](int /*rank*/, Store& store) {
     opened.arrive_and_wait();
     advance(store, 1, size_bytes);

@@ -109,8 +109,14 @@ void on_ranks(int size, const std::function<void(int, const std::function<pd_gro
     threads.emplace_back([&, rank] {
       int groups = 0;
       const auto join = [&] {
-        return pd_group{new Member{post, groups++, rank, size}, rank, size, all_gather, exchange,
-                        start_minimum, finish_minimum, release};
+        return pd_group{new Member{post, groups++, rank, size},
+                        rank,
+                        size,
+                        all_gather,
+                        exchange,
+                        start_minimum,
+                        finish_minimum,
+                        release};
       };
       EXPECT_NO_THROW(body(rank, join)) << "on rank " << rank;
     });

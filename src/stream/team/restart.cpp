@@ -167,8 +167,8 @@ class Restarter {
     };
     const auto lost = std::ranges::find(heads_, 0, &Head::generation);
     if (lost != heads_.end() && furthest->durable != 0) {
-      refuse(format_text("the directory of rank {} is gone, while rank {} has version {}", lost - heads_.begin(),
-                         furthest - heads_.begin(), furthest->durable));
+      refuse(format_text("the directory of rank {} is gone, while rank {} has version {}",
+                         lost - heads_.begin(), furthest - heads_.begin(), furthest->durable));
     }
     if (team_.size() > 1 && result_.log &&
         (result_.log->head().oldest > 1 || result_.log->head().common > 0)) {

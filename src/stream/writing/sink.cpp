@@ -34,7 +34,8 @@ void Sink::reserve(std::uint64_t end) {
   if (lines_ == nullptr || end <= mapped_.size()) return;
   settle();
   // With room to grow, since a new mapping has to fault its pages in again.
-  const std::uint64_t size_bytes = align_up(end + std::max(end / 16, std::min(end / 2, 4 * mib)), page_bytes());
+  const std::uint64_t size_bytes =
+      align_up(end + std::max(end / 16, std::min(end / 2, 4 * mib)), page_bytes());
   const std::uint64_t used_bytes = mapped_.size();
   window_ = file_->map(0, size_bytes, 0, Access::write);
   mapped_ = window_->bytes();
