@@ -7,12 +7,18 @@ set(probe_sources probe/advice.cpp probe/study/neighbour.cpp probe/study/red_bla
 add_library(perdure_probe STATIC ${probe_sources})
 target_link_libraries(perdure_probe PUBLIC perdure_internal)
 
+# Likewise for `perdure stream`. They do no I/O.
+set(stream_sources stream/assembly.cpp stream/checkpoint_model.cpp)
+add_library(perdure_stream_tools STATIC ${stream_sources})
+target_link_libraries(perdure_stream_tools PUBLIC perdure_internal)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp)
-list(REMOVE_ITEM sources ${probe_sources})
+list(REMOVE_ITEM sources ${probe_sources} ${stream_sources})
 add_executable(perdure_cli ${sources})
 set_target_properties(perdure_cli PROPERTIES OUTPUT_NAME perdure)
 target_link_libraries(perdure_cli PRIVATE
-  perdure_internal perdure_crashtest perdure_probe perdure_server_cache CLI11::CLI11 nlohmann_json::nlohmann_json)
+  perdure_internal perdure_crashtest perdure_probe perdure_server_cache perdure_stream_server perdure_stream_tools
+  CLI11::CLI11 nlohmann_json::nlohmann_json)
 
 # The one unit that includes CLI11 runs once, and compiles several times faster unoptimised.
 set_source_files_properties(support/command_line.cpp PROPERTIES
@@ -20,8 +26,9 @@ set_source_files_properties(support/command_line.cpp PROPERTIES
 
 # Under sanitizers nothing is timed, and the commands spend their time in the libraries.
 if(PERDURE_SANITIZE)
-  target_compile_options(perdure_probe PRIVATE ${perdure_cheap_options})
-  target_compile_options(perdure_cli PRIVATE ${perdure_cheap_options})
+  foreach(target perdure_probe perdure_stream_server perdure_stream_tools perdure_cli)
+    target_compile_options(${target} PRIVATE ${perdure_cheap_options})
+  endforeach()
 endif()
 
 if(PERDURE_BUILD_SERVER)

@@ -3,6 +3,7 @@
 // What a subcommand is. To add one, derive from Command in a file of its own, and list it in commands.hpp.
 
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "cli/support/arguments.hpp"
@@ -32,7 +33,9 @@ class Command {
 struct CommandEntry {
   std::string_view name;
   std::string_view summary;
-  std::unique_ptr<Command> (*make)();
+  /// Null for a group, which has `subcommands` instead.
+  std::unique_ptr<Command> (*make)() = nullptr;
+  std::span<const CommandEntry* const> subcommands{};
 };
 
 template <class T>

@@ -6,7 +6,7 @@ find_package(nlohmann_json REQUIRED)
 
 perdure_add_tests(cli)
 add_dependencies(cli_test perdure_cli)
-target_link_libraries(cli_test PRIVATE perdure_probe perdure_server_cache nlohmann_json::nlohmann_json)
+target_link_libraries(cli_test PRIVATE perdure_probe perdure_server_cache perdure_stream_tools nlohmann_json::nlohmann_json)
 if(PERDURE_BUILD_SERVER)
   target_compile_definitions(cli_test PRIVATE PERDURE_HAS_SERVER)
 endif()

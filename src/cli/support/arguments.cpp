@@ -65,6 +65,16 @@ void Arguments::option(std::string_view name, std::string_view placeholder, std:
   }).repeats = true;
 }
 
+Argument& Arguments::positional(std::string_view name, std::function<void(const std::string&)> store,
+                                std::string_view help) {
+  return add(Kind::positional, name, "", help, std::move(store));
+}
+
+Argument& Arguments::option(std::string_view name, std::string_view placeholder,
+                            std::function<void(const std::string&)> store, std::string_view help) {
+  return add(Kind::option, name, placeholder, help, std::move(store));
+}
+
 void Arguments::flag(std::string_view name, bool& into, std::string_view help) {
   add(Kind::flag, name, "", help, [&into](const std::string& /*text*/) { into = true; });
 }

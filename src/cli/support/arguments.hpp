@@ -48,6 +48,12 @@ class Arguments {
   void option(std::string_view name, std::string_view placeholder, std::vector<std::string>& into,
               std::string_view help);
 
+  // For a value that `store` parses. This positional argument is not required.
+  Argument& positional(std::string_view name, std::function<void(const std::string&)> store,
+                       std::string_view help);
+  Argument& option(std::string_view name, std::string_view placeholder,
+                   std::function<void(const std::string&)> store, std::string_view help);
+
   void flag(std::string_view name, bool& into, std::string_view help);
 
   /// In place of all the above: the command gets its words unparsed, `--help` too.

@@ -18,20 +18,24 @@ namespace {
 using Words = std::span<const std::string>;
 using Commands = std::span<const CommandEntry* const>;
 
-std::string overview(Commands commands) {
+// Here `path` is the words that lead to a command or a group, such as "perdure stream".
+
+std::string overview(const CommandEntry& group, std::string_view path) {
   std::string text =
-      "Perdure: memory that outlives crashes\nUsage: perdure COMMAND [OPTIONS] ARGUMENTS\n\nCommands:\n";
-  for (const CommandEntry* entry : commands) text += format_text("  {:<11}{}\n", entry->name, entry->summary);
-  return text +
-         "\n'perdure COMMAND --help' describes a command, and 'perdure --version' prints the version.\n"
-         "Exit status: 0 success, 1 a negative answer (no such key, damage), 2 an error.";
+      format_text("{}\nUsage: {} COMMAND [OPTIONS] ARGUMENTS\n\nCommands:\n", group.summary, path);
+  for (const CommandEntry* entry : group.subcommands)
+    text += format_text("  {:<11}{}\n", entry->name, entry->summary);
+  return text + format_text(
+                    "\n'{} COMMAND --help' describes a command, and 'perdure --version' prints the version.\n"
+                    "Exit status: 0 success, 1 a negative answer (no such key, damage), 2 an error.",
+                    path);
 }
 
-const CommandEntry& find_command(std::string_view name, Commands commands) {
+const CommandEntry& find_command(std::string_view name, Commands commands, std::string_view path) {
   const auto found = std::ranges::find(commands, name, &CommandEntry::name);
   if (found != commands.end()) return **found;
-  fail(ErrorCode::invalid_argument, "unknown command '{}'{}. See 'perdure --help'", name,
-       name.starts_with('-') ? " (options come after the command)" : "");
+  fail(ErrorCode::invalid_argument, "unknown command '{}'{}. See '{} --help'", name,
+       name.starts_with('-') ? " (options come after the command)" : "", path);
 }
 
 void add_to(CLI::App& parser, const Argument& argument) {
@@ -82,7 +86,7 @@ std::string describe_mistake(const CLI::App& parser, const CLI::ParseError& erro
 }
 
 // Each command has a parser to itself. As CLI11 subcommands, they would take some keys for syntax.
-Exit run_command(const CommandEntry& entry, Words words) {
+Exit run_command(const CommandEntry& entry, const std::string& path, Words words) {
   const std::unique_ptr<Command> command = entry.make();
   Arguments arguments;
   command->declare(arguments);
@@ -91,7 +95,7 @@ Exit run_command(const CommandEntry& entry, Words words) {
     return command->run();
   }
 
-  CLI::App parser(std::string(entry.summary), format_text("perdure {}", entry.name));
+  CLI::App parser(std::string(entry.summary), path);
   parser.get_formatter()->column_width(24);
   for (const Argument& argument : arguments.all()) add_to(parser, argument);
   try {
@@ -100,27 +104,38 @@ Exit run_command(const CommandEntry& entry, Words words) {
     print(parser.help());
     return Exit::success;
   } catch (const CLI::ParseError& error) {
-    fail(ErrorCode::invalid_argument, "{}. See 'perdure {} --help'", describe_mistake(parser, error),
-         entry.name);
+    fail(ErrorCode::invalid_argument, "{}. See '{} --help'", describe_mistake(parser, error), path);
   }
   return command->run();
+}
+
+/// With `wants_help`, the words only name the command to describe.
+Exit run_entry(const CommandEntry& entry, const std::string& path, Words words, bool wants_help) {
+  if (entry.make != nullptr) {
+    return wants_help ? run_command(entry, path, {{std::string("--help")}}) : run_command(entry, path, words);
+  }
+  if (words.empty()) {
+    if (!wants_help) fail(ErrorCode::invalid_argument, "no command given\n\n{}", overview(entry, path));
+    print_line("{}", overview(entry, path));
+    return Exit::success;
+  }
+  const std::string& first = words.front();
+  if (first == "help" || first == "--help" || first == "-h")
+    return run_entry(entry, path, words.subspan(1), true);
+  return run_entry(find_command(first, entry.subcommands, path), path + " " + first, words.subspan(1),
+                   wants_help);
 }
 
 }  // namespace
 
 Exit run_command_line(Words words, Commands commands) {
-  if (words.empty()) fail(ErrorCode::invalid_argument, "no command given\n\n{}", overview(commands));
-  const std::string& first = words.front();
-  if (first == "--version") {
+  if (!words.empty() && words.front() == "--version") {
     print_line("perdure {}", PERDURE_VERSION);
     return Exit::success;
   }
-  if (first == "help" || first == "--help" || first == "-h") {
-    if (words.size() > 1) return run_command(find_command(words[1], commands), {{std::string("--help")}});
-    print_line("{}", overview(commands));
-    return Exit::success;
-  }
-  return run_command(find_command(first, commands), words.subspan(1));
+  const CommandEntry all = {
+      .name = "perdure", .summary = "Perdure: memory that outlives crashes", .subcommands = commands};
+  return run_entry(all, "perdure", words, false);
 }
 
 }  // namespace perdure::cli

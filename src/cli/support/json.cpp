@@ -31,9 +31,24 @@ JsonObject& JsonObject::number(std::string_view name, std::uint64_t value) {
   return *this;
 }
 
-JsonObject& JsonObject::decimal(std::string_view name, double value) {
-  (*members_)[std::string(name)] = std::round(value * 1000) / 1000;
+JsonObject& JsonObject::integer(std::string_view name, std::int64_t value) {
+  (*members_)[std::string(name)] = value;
   return *this;
+}
+
+JsonObject& JsonObject::numbers(std::string_view name, std::span<const std::uint64_t> values) {
+  Json& array = (*members_)[std::string(name)] = Json::array();
+  for (const std::uint64_t value : values) array.push_back(value);
+  return *this;
+}
+
+JsonObject& JsonObject::real(std::string_view name, double value) {
+  (*members_)[std::string(name)] = value;
+  return *this;
+}
+
+JsonObject& JsonObject::decimal(std::string_view name, double value) {
+  return real(name, std::round(value * 1000) / 1000);
 }
 
 JsonObject& JsonObject::boolean(std::string_view name, bool value) {

@@ -20,6 +20,10 @@ class JsonObject {
   ~JsonObject();
 
   JsonObject& number(std::string_view name, std::uint64_t value);
+  JsonObject& integer(std::string_view name, std::int64_t value);
+  JsonObject& numbers(std::string_view name, std::span<const std::uint64_t> values);
+  /// With all its digits. It must be finite.
+  JsonObject& real(std::string_view name, double value);
   /// A measurement, rounded to thousandths.
   JsonObject& decimal(std::string_view name, double value);
   JsonObject& boolean(std::string_view name, bool value);
