@@ -7,7 +7,7 @@
 #define PERDURE_STORE_MPI_H
 
 #include <mpi.h>
-#include <perdure/store.h>
+#include <perdure/perdure.h>
 
 #include <stdlib.h>
 
@@ -78,15 +78,18 @@ static inline void pd_mpi_release(void* context, int is_in_step) {
   free(context);
 }
 
-/* Collective. If MPI is not running, or `communicator` is null, the group is one that the open refuses. */
+/* Collective. If MPI is not running, or `communicator` is null or an intercommunicator, the group is one that
+ * the open refuses. */
 static inline pd_group pd_mpi_group(MPI_Comm communicator) {
   pd_group group = {
       NULL,          0, 0, pd_mpi_all_gather, pd_mpi_exchange, pd_mpi_start_minimum, pd_mpi_finish_minimum,
       pd_mpi_release};
   pd_mpi_context* mpi = (pd_mpi_context*)calloc(1, sizeof *mpi);
   int has_started = 0;
+  int is_inter = 0;
   if (MPI_Initialized(&has_started) != MPI_SUCCESS || !has_started || !pd_mpi_is_usable(mpi) ||
-      communicator == MPI_COMM_NULL || MPI_Comm_dup(communicator, &mpi->in_order) != MPI_SUCCESS ||
+      communicator == MPI_COMM_NULL || MPI_Comm_test_inter(communicator, &is_inter) != MPI_SUCCESS ||
+      is_inter || MPI_Comm_dup(communicator, &mpi->in_order) != MPI_SUCCESS ||
       MPI_Comm_dup(communicator, &mpi->searches) != MPI_SUCCESS) {
     free(mpi);
     return group;
