@@ -16,3 +16,13 @@ if(PERDURE_BUILD_COMPILER)
   target_link_libraries(notes PRIVATE perdure::perdure)
   set_target_properties(notes PROPERTIES LINKER_LANGUAGE CXX RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 endif()
+
+# MPI's own libraries are built neither with a sanitizer nor for another machine.
+if(NOT PERDURE_SANITIZE AND NOT CMAKE_CROSSCOMPILING)
+  find_package(MPI COMPONENTS C GLOBAL)
+endif()
+if(MPI_C_FOUND)
+  add_executable(heat heat/heat.c)
+  target_link_libraries(heat PRIVATE perdure::perdure MPI::MPI_C)
+  set_target_properties(heat PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
