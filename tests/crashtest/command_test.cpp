@@ -87,6 +87,18 @@ TEST_F(Crashtest, PassesTheFixedTwinAndLeavesOnlyItsHeap) {
   EXPECT_THAT(shell("echo confirmed 10 | bank_fixed check bank"), exits(0, ""));
 }
 
+TEST_F(Crashtest, PassesAStoresSnapshotsAndCatchesPutsThatBelongTogether) {
+  const auto test = [&](const std::string& mode, const std::string& store_and_options) {
+    return crashtest("crashtest_arrays " + mode + " " + store_and_options,
+                     "crashtest_arrays check " + store_and_options, "--states 60");
+  };
+  EXPECT_THAT(test("snapshot", "plain keep=2"), exits(0, "after a second cut"));
+  EXPECT_THAT(test("snapshot", "archived delta=on,archive=copies,archive_every=2"),
+              exits(0, "after a second cut"));
+  EXPECT_THAT(files_at_home(), ElementsAre("archived", "copies", "plain"));
+  EXPECT_THAT(test("put", "parted keep=2"), exits(1, "the arrays differ"));
+}
+
 TEST_F(Crashtest, CatchesAForgottenWillWriteOnTheUndoEngineAndPassesItsTwin) {
   const auto try_bank = [&](const std::string& twin, const std::string& more) {
     const std::string heap = twin + " engine=undo,medium=dax-emulated";
