@@ -18,7 +18,9 @@ run_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-te
 has_compiler = $(filter-out OFF,$(COMPILER))
 with_server = -DPERDURE_BUILD_SERVER=ON
 with_compiler = -DPERDURE_BUILD_COMPILER=ON
-everything = $(with_server) $(with_compiler) -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
+python_env = $(abspath $(BUILD))/python-env
+with_python = -DPERDURE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(python_env)/bin/python
+everything = $(with_server) $(with_compiler) $(with_python) -DPERDURE_BUILD_TESTS=ON -DPERDURE_BUILD_BENCH=ON
 with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
 sanitized  = $(with_clang) $(with_server) -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
@@ -26,7 +28,7 @@ concurrent = containers heap transactions cache server
 concurrent_labels = $(subst $() ,|,$(concurrent))
 time_limit = --timeout 300
 
-.PHONY: all demo test test-long test-arm64 bench bench-lint install lint format clean help test-folders
+.PHONY: all demo test test-long test-arm64 bench bench-lint install lint format clean help test-folders python-env
 # The targets share a build folder, and each one runs JOBS jobs by itself.
 .NOTPARALLEL:
 
@@ -68,8 +70,12 @@ test-arm64: ## Cross-compile the library and its core tests for arm64, and run t
 	$(call compile,$(BUILD)/arm64) --target $(arm64_tests:=_test)
 	$(call run_tests,$(BUILD)/arm64) $(time_limit) --label-regex '^($(subst $() ,|,$(arm64_tests)))$$'
 
-test-folders:
-	$(need) core server compiler demo test bench sanitizers python
+python-env:
+	$(need) python
+	scripts/python-env.sh $(python_env)
+
+test-folders: python-env
+	$(need) core server compiler demo test bench sanitizers
 	$(configure) -B $(BUILD) $(everything)
 	$(configure) -B $(BUILD)/asan $(sanitized) -DPERDURE_SANITIZE=address,undefined -DPERDURE_BUILD_FUZZERS=ON
 	$(configure) -B $(BUILD)/tsan $(sanitized) -DPERDURE_SANITIZE=thread
@@ -93,18 +99,18 @@ install: all ## Install under PREFIX, staged in DESTDIR if that is set
 # It takes the passes' headers from that LLVM too, which shows that they still compile there.
 # Its name matters: only under that one does clang's analyzer look into the files that a unit includes.
 lint_folder = $(BUILD)/lint/UnifiedSources
-lint: ## Check all code with clang-format, clang-tidy, ruff and mypy
+lint: python-env ## Check all code with clang-format, clang-tidy, ruff and mypy
 	$(need) core server test bench sanitizers lint
 	$(configure) --fresh -B $(lint_folder) $(everything) -DPERDURE_BUILD_FUZZERS=ON \
 	  -DPERDURE_LLVM_CONFIG=$(subst clang-tidy,llvm-config,$(CLANG_TIDY)) \
 	  -DCMAKE_C_COMPILER=$(subst clang-tidy,clang,$(CLANG_TIDY)) \
 	  -DCMAKE_CXX_COMPILER=$(subst clang-tidy,clang++,$(CLANG_TIDY))
 	$(call compile,$(lint_folder)) --target perdure_precompiled
-	scripts/with-fast-malloc.sh scripts/lint.sh check $(lint_folder)
+	scripts/with-fast-malloc.sh scripts/lint.sh check $(lint_folder) $(python_env)
 
-format: ## Reformat all code in place
+format: python-env ## Reformat all code in place
 	$(need) format
-	scripts/lint.sh format
+	scripts/lint.sh format $(python_env)
 
 clean: ## Remove the build folder
 	@if [ -e "$(BUILD)/CMakeLists.txt" ]; then echo "BUILD=$(BUILD) holds source code" >&2; exit 2; fi

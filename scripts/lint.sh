@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# Usage: scripts/lint.sh format        reformats all code
-#        scripts/lint.sh check FOLDER  checks all code, with the compile commands in the build FOLDER
+# Usage: scripts/lint.sh format ENV        reformats all code
+#        scripts/lint.sh check FOLDER ENV  checks all code, with the compile commands in the build FOLDER
+# ENV is what scripts/python-env.sh has made.
 set -euo pipefail
 cd -P "$(dirname "$0")/.."
 
@@ -48,23 +49,19 @@ tidy_one() {
 }
 
 check_python() {
-  local tools=$1/python-tools
-  if [ ! -x "$tools/bin/mypy" ]; then
-    scripts/packages.sh python
-    python3 -m venv "$tools"
-    "$tools/bin/pip" install --quiet ruff mypy
-  fi
+  local tools=$1
   "$tools/bin/ruff" format --check --no-cache "${python_files[@]}"
   "$tools/bin/ruff" check --no-cache "${python_files[@]}"
   mapfile -t typed_files < <(printf '%s\n' "${python_files[@]}" | grep -v '^tests/')
-  "$tools/bin/mypy" --cache-dir "$tools/cache" "${typed_files[@]}"
+  "$tools/bin/mypy" --cache-dir "$tools/mypy-cache" "${typed_files[@]}"
 }
 
 case "${1:-} $#" in
-  "format 1")
+  "format 2")
     "$clang_format" -i "${c_files[@]}"
+    "$2/bin/ruff" format --quiet --no-cache "${python_files[@]}"
     ;;
-  "check 2")
+  "check 3")
     echo "clang-format: ${#c_files[@]} files"
     "$clang_format" --dry-run --Werror "${c_files[@]}" || {
       echo "Run 'make format' to fix these." >&2
@@ -78,10 +75,10 @@ case "${1:-} $#" in
     export -f tidy_one
     printf '%s\0' "${compiled[@]}" |
       xargs -0 -n 1 -P "${JOBS:-$(nproc)}" bash -c 'tidy_one "$@"' tidy "$clang_tidy" "$2"
-    if [ ${#python_files[@]} -gt 0 ]; then check_python "$2"; fi
+    check_python "$3"
     ;;
   *)
-    echo "usage: $0 format | check BUILD_FOLDER" >&2
+    echo "usage: $0 format PYTHON_ENV | check BUILD_FOLDER PYTHON_ENV" >&2
     exit 2
     ;;
 esac

@@ -50,6 +50,7 @@ lint,format clang-format-19     command  ${CLANG_FORMAT:-clang-format-19}  clang
 lint        clang-tidy-22       command  ${CLANG_TIDY:-clang-tidy-22}      clang-tidy 22
 lint        clang-22            command  $tidy_clang             the clang of clang-tidy's version
 python      python3-venv        module   ensurepip               Python 3 with venv
+python      python3-dev         python   Python.h                Python's headers
 TABLE
 }
 
@@ -60,6 +61,7 @@ is_present() {
     llvm) test -r "$(llvm-config-19 --prefix)/$2" ;;
     llvm22) test -r "$(llvm-config-22 --prefix)/$2" ;;
     module) python3 -c "import $2" ;;
+    python) test -r "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/$2" ;;
     system) /usr/bin/python3 -c "import $2" ;;
     header)
       # shellcheck disable=SC2086 # Each variable may hold several words.

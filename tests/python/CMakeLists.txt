@@ -1,0 +1,16 @@
+if(NOT PERDURE_BUILD_PYTHON OR NOT TARGET perdure_cli)
+  return()
+endif()
+
+add_custom_target(python_test DEPENDS perdure_python perdure_cli)
+
+# One ctest test for each file. One thread spares each process the start of NumPy's pool.
+set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/bytecode
+  PERDURE_PROGRAM=$<TARGET_FILE:perdure_cli> OPENBLAS_NUM_THREADS=1)
+file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
+foreach(test_file ${test_files})
+  cmake_path(GET test_file STEM name)
+  add_test(NAME python.${name}
+    COMMAND ${Python_EXECUTABLE} -m pytest -q -W error -p no:cacheprovider ${test_file})
+  set_tests_properties(python.${name} PROPERTIES LABELS python ENVIRONMENT "${environment}")
+endforeach()

@@ -1,0 +1,63 @@
+import ast
+import os
+import re
+import sys
+
+import pytest
+
+import perdure
+from perdure import _native
+from programs import MPIRUN, ROOT, run
+
+
+def test_the_stub_has_the_native_modules_functions_and_their_parameters():
+    def declared(body):
+        return {
+            node.name: declared(node.body) if isinstance(node, ast.ClassDef) else arity(node)
+            for node in body
+            if isinstance(node, ast.ClassDef | ast.FunctionDef)
+        }
+
+    def arity(function):
+        return len(function.args.posonlyargs + function.args.args), function.args.vararg is not None
+
+    def built(scope):
+        return {
+            name: built(value) if isinstance(value, type) else arity(signature(value))
+            for name, value in vars(scope).items()
+            if isinstance(value, type) or hasattr(value, "__nb_signature__")
+        }
+
+    def signature(function):
+        text = re.sub(r"\\\d+", "object", function.__nb_signature__[0][0])
+        return ast.parse(re.sub(r"ndarray\[.*?\]", "ndarray", text) + ": ...").body[0]
+
+    assert declared(ast.parse((ROOT / "python/perdure/_native.pyi").read_text()).body) == built(_native)
+
+
+def test_the_error_codes_are_the_librarys():
+    header = (ROOT / "include/perdure/error.hpp").read_text()
+    codes = {name.upper(): int(number) for name, number in re.findall(r"^  (\w+) = (\d+),", header, re.M)}
+    assert codes == {code.name: code.value for code in perdure.ErrorCode if code > 0}
+
+
+def test_the_manuals_examples_print_what_it_says(tmp_path):
+    examples = re.findall(r"^```python\n(.*?)^```", (ROOT / "docs/python.md").read_text(), re.M | re.S)
+    assert examples
+    for example in examples:
+        launcher = MPIRUN if "mpi4py" in example else []
+        printed = run([*launcher, sys.executable, "-c", example], cwd=tmp_path).stdout
+        assert printed.splitlines() == re.findall(r"# Prints: (.*)", example), example
+
+
+@pytest.mark.skipif(os.environ.get("PERDURE_TEST_LONG") != "1", reason="compiles the library again")
+def test_pip_installs_a_package_that_works_outside_the_checkout(tmp_path, monkeypatch):
+    monkeypatch.delenv("PYTHONPATH")
+    monkeypatch.chdir(tmp_path)
+    run([sys.executable, "-m", "venv", "fresh"])
+    run(["fresh/bin/pip", "install", ROOT], timeout=None)
+    program = "import perdure; store = perdure.Store('s'); print(store.get('a', store.put('a', [1, 2])))"
+    assert run(["fresh/bin/python", "-c", program]).stdout == "[1 2]\n"
+    (package,) = tmp_path.glob("fresh/lib/*/site-packages/perdure")
+    assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
+    assert package.with_name(f"perdure-{perdure.__version__}.dist-info").exists()
