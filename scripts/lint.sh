@@ -8,11 +8,12 @@ cd -P "$(dirname "$0")/.."
 clang_format=${CLANG_FORMAT:-clang-format-19}
 clang_tidy=${CLANG_TIDY:-clang-tidy-22}
 
-# Prints the project's files that match the regular expression. Hidden and build folders are left out.
+# Prints the project's files that match the regular expression. Hidden folders, build folders and virtual
+# environments are left out.
 project_files() {
   find . -mindepth 1 -type d \( -name '.*' -o -path ./build -o -path './build-*' \
-    -o -exec test -e '{}/CMakeCache.txt' \; \) -prune -o -type f -regextype posix-extended -regex "$1" \
-    -printf '%P\n' | sort
+    -o -exec test -e '{}/CMakeCache.txt' \; -o -exec test -e '{}/pyvenv.cfg' \; \) -prune \
+    -o -type f -regextype posix-extended -regex "$1" -printf '%P\n' | sort
 }
 
 mapfile -t c_files < <(project_files '.*\.(c|h|cpp|hpp)')

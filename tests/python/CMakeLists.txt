@@ -4,9 +4,10 @@ endif()
 
 add_custom_target(python_test DEPENDS perdure_python perdure_cli)
 
-# One ctest test for each file. One thread spares each process the start of NumPy's pool.
+# One ctest test for each file. The tests start many interpreters, which kept bytecode and no pool of threads
+# make several times cheaper.
 set(environment PYTHONPATH=${PROJECT_BINARY_DIR}/python PYTHONPYCACHEPREFIX=${CMAKE_CURRENT_BINARY_DIR}/bytecode
-  PERDURE_PROGRAM=$<TARGET_FILE:perdure_cli> OPENBLAS_NUM_THREADS=1)
+  PYTHONDONTWRITEBYTECODE= PERDURE_PROGRAM=$<TARGET_FILE:perdure_cli> OPENBLAS_NUM_THREADS=1)
 file(GLOB test_files CONFIGURE_DEPENDS test_*.py)
 foreach(test_file ${test_files})
   cmake_path(GET test_file STEM name)
