@@ -21,10 +21,10 @@ class StreamServer : public RemoteTest {
     return {net::Socket::connect(net::Address::resolve(address_, 0), 10s), spoken, mib};
   }
 
-  static void send(net::Channel& channel, const stream_peers::Request& request) {
+  static void send(net::Channel& channel, const stream_peers::Request& request, std::uint32_t call = 1) {
     Encoder out;
     encode(out, request);
-    channel.send({static_cast<std::uint16_t>(request.call), 1, out.bytes()});
+    channel.send({static_cast<std::uint16_t>(request.call), call, out.bytes()});
   }
 
   /// Reads to the end of the connection, and gives the reason for it.
@@ -93,6 +93,21 @@ TEST_F(StreamServer, ACallBeforeTheOpenIsAnError) {
     Decoder in(channel.receive().value().payload, "the server");
     EXPECT_EQ(stream_peers::decode_error(in).code(), ErrorCode::misuse);
   }
+}
+
+TEST_F(StreamServer, WaitsPastTheLimitAreRefusedAndTheRestEndWithTheConnection) {
+  const Store writer = Store::open(path_);
+  net::Channel channel = raw_channel();
+  for (const Call call : {Call::hello, Call::open}) {
+    send(channel, {call});
+    ASSERT_TRUE(channel.receive());
+  }
+  for (std::uint32_t call = 1; call <= 33; ++call) send(channel, {Call::wait, 1}, call);
+  const net::Frame refusal = channel.receive().value();
+  EXPECT_EQ(refusal.call, 33);
+  Decoder in(refusal.payload, "the server");
+  EXPECT_THAT(stream_peers::decode_error(in).what(), HasSubstr("at most 32"));
+  server_.reset();
 }
 
 TEST_F(StreamServer, AConnectionThatDoesNotGreetIsDropped) {

@@ -50,6 +50,7 @@ class StreamGet final : public Command {
   struct Rank {
     int number;
     Store store;
+    std::int64_t latest = 0;
     decltype(VersionInfo::time) version_time{};
   };
 
@@ -59,16 +60,17 @@ class StreamGet final : public Command {
     allow_open_files(files_per_rank * (numbers.size() + 1));
     chosen_ = version_.number().value_or(StoreOptions::all_versions);
     for (const int number : numbers) {
-      ranks_.push_back({number, store_.open_reader(number)});
-      if (!version_.number()) chosen_ = std::min(chosen_, ranks_.back().store.latest());
+      Rank& rank = ranks_.emplace_back(Rank{number, store_.open_reader(number)});
+      rank.latest = rank.store.latest();
+      if (!version_.number()) chosen_ = std::min(chosen_, rank.latest);
     }
   }
 
   std::vector<ArrayPart> find_parts() {
     std::vector<ArrayPart> parts;
     for (Rank& rank : ranks_) {
-      // The wait holds the version, while a writer goes on.
-      if (chosen_ <= rank.store.status().durable) rank.store.wait(chosen_ - 1, std::chrono::milliseconds(0));
+      // The latest is held already. A wait holds an older one, but with it all that a writer adds meanwhile.
+      if (chosen_ < rank.latest) rank.store.wait(chosen_ - 1, std::chrono::milliseconds(0));
       const VersionInfo info = rank.store.describe(chosen_);
       rank.version_time = info.time;
       const auto array = std::ranges::find(info.arrays, name_, &ArrayInfo::name);

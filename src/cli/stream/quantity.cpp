@@ -63,10 +63,10 @@ double read_quantity(std::string_view text, Quantity quantity) {
     return size_bytes ? static_cast<double>(*size_bytes) : -1;
   }
   double amount = 0;
-  const char* const end = text.data() + text.size();
-  const auto parsed = std::from_chars(text.data(), end, amount);
+  const auto parsed = std::from_chars(text.data(), text.data() + text.size(), amount);
+  const std::string_view suffix(parsed.ptr, text.data() + text.size());
   const auto unit = std::ranges::find_if(quantity_units, [&](const QuantityUnit& known) {
-    return known.quantity == quantity && known.suffix == std::string_view(parsed.ptr, end);
+    return known.quantity == quantity && known.suffix == suffix;
   });
   if (parsed.ec != std::errc() || unit == quantity_units.end()) return -1;
   if (!(amount == 0 || (amount >= least && amount <= most))) return -1;
