@@ -59,6 +59,18 @@ MutableBytes memory_at(const void* start, std::size_t size_bytes, std::string_vi
   return {static_cast<std::byte*>(const_cast<void*>(start)), size_bytes};
 }
 
+void* create_array(pd_store* handle, const char* name, const ArrayLayout& layout) {
+  try {
+    return store_of(handle).create(required(name, "name"), layout).data();
+  } catch (const std::bad_alloc&) {
+    // The usual message speaks of a heap.
+    report(PD_OUT_OF_MEMORY,
+           format_text("out of memory: the system has no room for the array '{}', which is {}", name,
+                       layout.to_string()));
+    return nullptr;
+  }
+}
+
 /// Gives `make` the attributes that have been set, and forgets them if it succeeds.
 template <class Make>
 std::int64_t make_version(pd_store* handle, Make make) {
@@ -123,15 +135,11 @@ void pd_store_abandon(pd_store* store) {
 }
 
 void* pd_store_create(pd_store* store, const char* name, size_t size_bytes) {
-  return guarded([&]() -> void* {
-    return store_of(store).create(required(name, "name"), perdure::ArrayLayout::of_bytes(size_bytes)).data();
-  });
+  return guarded([&] { return create_array(store, name, perdure::ArrayLayout::of_bytes(size_bytes)); });
 }
 
 void* pd_store_create_array(pd_store* store, const char* name, const pd_layout* layout) {
-  return guarded([&]() -> void* {
-    return store_of(store).create(required(name, "name"), layout_from(*required(layout, "layout"))).data();
-  });
+  return guarded([&] { return create_array(store, name, layout_from(*required(layout, "layout"))); });
 }
 
 int pd_store_attach(pd_store* store, const char* name, const pd_layout* layout, void* memory,

@@ -1,5 +1,7 @@
 #include <perdure/store.hpp>
 
+#include <sys/resource.h>
+
 #include <array>
 #include <cstring>
 #include <fstream>
@@ -163,6 +165,20 @@ TEST_F(CStore, CreateGivesZerosAndThenTheLatestSnapshot) {
   EXPECT_TRUE(failed(pd_store_create(store, "", 3), PD_INVALID_ARGUMENT, "1 to 255 bytes"));
   EXPECT_TRUE(failed(pd_store_create(store, "vast", SIZE_MAX), PD_INVALID_ARGUMENT, "limit"));
   EXPECT_EQ(*number("count"), 7);
+}
+
+TEST_F(CStore, ArrayThatMemoryCannotHoldIsNamedAndTheStoreGoesOn) {
+  close();
+  EXPECT_TRUE(succeeds_in_child([&] {
+    reopen();
+    rlim_t used_pages = 0;
+    std::ifstream("/proc/self/statm") >> used_pages;
+    const rlim_t limit_bytes = used_pages * static_cast<rlim_t>(::getpagesize()) + (1UL << 30);
+    const rlimit limit{limit_bytes, limit_bytes};
+    return ::setrlimit(RLIMIT_AS, &limit) == 0 &&
+           failed(pd_store_create(store, "vast", 1UL << 40), PD_OUT_OF_MEMORY, "the array 'vast'") &&
+           number("vast") != nullptr && pd_store_snapshot(store) == 1;
+  }));
 }
 
 TEST_F(CStore, LayoutComesBackAsItWasGivenInCAndInCxx) {
