@@ -1,7 +1,8 @@
 #include "mpi/job.hpp"
 
-#include <poll.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -33,48 +34,46 @@ bool is_child_of(pid_t parent, const std::filesystem::path& process) {
   return text_of(process / "status").find("\nPPid:\t" + std::to_string(parent) + "\n") != std::string::npos;
 }
 
+/// Unlike a process id, each of these can never come to name another process.
+std::vector<Descriptor> children_of(pid_t parent) {
+  std::vector<Descriptor> children;
+  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
+    pid_t id = 0;
+    if (!(std::istringstream(entry.path().filename()) >> id) || !is_child_of(parent, entry)) continue;
+    Descriptor child([&] { return static_cast<int>(::syscall(SYS_pidfd_open, id, 0)); });
+    if (child && is_child_of(parent, entry)) children.push_back(std::move(child));
+  }
+  return children;
+}
+
 }  // namespace
 
 Job::Job(int ranks, const Words& command, const std::filesystem::path& directory)
     : mpirun_(with_mpirun(ranks, command),
-              {.directory = directory, .environment = mpi_environment(session_.path())}) {}
+              {.directory = directory, .environment = mpi_environment(session_.path())}) {
+  // After a rank's death mpirun may exit before the others, which then still hold their locks.
+  ::prctl(PR_SET_CHILD_SUBREAPER, 1);
+}
 
 Job::~Job() {
   if (mpirun_.id() < 0) return;
   // So that it starts no more ranks.
   mpirun_.send_signal(SIGSTOP);
-  find_ranks();
-  kill(0, ranks_.size());
-  wait_for_ranks();
+  kill(0, SIZE_MAX);
+  mpirun_.send_signal(SIGKILL);
+  wait();
 }
 
-void Job::find_ranks() {
-  ranks_.clear();
-  for (const auto& entry : std::filesystem::directory_iterator("/proc")) {
-    pid_t id = 0;
-    if (!(std::istringstream(entry.path().filename()) >> id) || !is_child_of(mpirun_.id(), entry)) continue;
-    Descriptor rank([&] { return static_cast<int>(::syscall(SYS_pidfd_open, id, 0)); });
-    if (rank && is_child_of(mpirun_.id(), entry)) ranks_.push_back(std::move(rank));
-  }
-}
-
-void Job::kill(std::size_t first, std::size_t count) {
-  find_ranks();
-  for (std::size_t at = 0; at < std::min(count, ranks_.size()); ++at) {
-    ::syscall(SYS_pidfd_send_signal, ranks_[(first + at) % ranks_.size()].get(), SIGKILL, nullptr, 0);
-  }
-}
-
-void Job::wait_for_ranks() const {
-  for (const Descriptor& rank : ranks_) {
-    pollfd ended{rank.get(), POLLIN, 0};
-    ::poll(&ended, 1, -1);
+void Job::kill(std::size_t first, std::size_t count) const {
+  const std::vector<Descriptor> ranks = children_of(mpirun_.id());
+  for (std::size_t at = 0; at < std::min(count, ranks.size()); ++at) {
+    ::syscall(SYS_pidfd_send_signal, ranks[(first + at) % ranks.size()].get(), SIGKILL, nullptr, 0);
   }
 }
 
 ProcessResult Job::wait() {
   ProcessResult result = mpirun_.wait();
-  wait_for_ranks();
+  while (::wait(nullptr) > 0) continue;
   return result;
 }
 

@@ -12,6 +12,7 @@ namespace perdure::testing {
 using Words = std::vector<std::string>;
 
 /// A program under Open MPI's `mpirun`, whose ranks talk through shared memory. They end with this object.
+/// This process must have no other child meanwhile.
 class Job {
  public:
   Job(int ranks, const Words& command, const std::filesystem::path& directory);
@@ -22,18 +23,14 @@ class Job {
   [[nodiscard]] bool has_exited() const { return mpirun_.has_exited(); }
 
   /// Sends SIGKILL to `count` ranks, from the one that was started `first`. `mpirun` ends the others.
-  void kill(std::size_t first, std::size_t count);
+  void kill(std::size_t first, std::size_t count) const;
 
-  /// Waits for `mpirun`, and for the ranks that `kill` saw. Call it once.
+  /// Waits for `mpirun`, and for every rank. Call it once.
   ProcessResult wait();
 
  private:
-  void find_ranks();
-  void wait_for_ranks() const;
-
   TempDir session_;  ///< All of MPI's own files, which a killed rank leaves behind.
   Process mpirun_;
-  std::vector<Descriptor> ranks_;  ///< Unlike a process id, each can never name another process.
 };
 
 /// The content of a file, or nothing if there is none.
