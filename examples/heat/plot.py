@@ -22,6 +22,10 @@ ARRAY = "temperature"
 REDRAW_SECONDS = 0.1
 
 
+class PlotError(Exception):
+    pass
+
+
 class Plot:
     """One figure, which goes to PNG files in `folder`, or else to a window."""
 
@@ -32,11 +36,13 @@ class Plot:
             pyplot.switch_backend("agg")
         self.figure, self.axes = pyplot.subplots()
         if not folder and self.figure.canvas.required_interactive_framework is None:
-            sys.exit("plot.py: no window can be opened here. Give --out DIR")
+            raise PlotError("no window can be opened here. Give --out DIR")
         self.image = self.axes.imshow([[0.0]], cmap="inferno")
         self.figure.colorbar(self.image, label=ARRAY)
         self.axes.set(xlabel="column", ylabel="row")
         self.limits = (np.inf, -np.inf)
+        if not folder:
+            pyplot.show(block=False)
 
     def draw(self, plate: NDArray[np.float64], version: int, step: object) -> None:
         # The scale only widens, so that a colour keeps its meaning while the plate cools.
@@ -51,6 +57,8 @@ class Plot:
             file = self.folder / f"heat-{version:06}.png"
             self.figure.savefig(file)
             print(file, flush=True)
+        else:
+            self.figure.canvas.draw_idle()
         self.keep_alive()
 
     def keep_alive(self) -> None:
@@ -58,7 +66,7 @@ class Plot:
             return
         if not pyplot.fignum_exists(self.figure.number):
             sys.exit(0)
-        pyplot.pause(0.001)
+        self.figure.canvas.flush_events()
 
 
 def open_ranks(path: Path, stack: contextlib.ExitStack) -> list[perdure.Store]:
@@ -91,7 +99,7 @@ def common_versions(stores: list[perdure.Store], after: int, idle: Callable[[], 
 def assemble(stores: list[perdure.Store], version: int) -> NDArray[np.float64]:
     first = stores[0].layout(ARRAY, version)
     if len(first.shape) != 2:
-        sys.exit(f"plot.py: '{ARRAY}' has the shape {first.shape}, and is not a plate")
+        raise PlotError(f"'{ARRAY}' has the shape {first.shape}, and is not a plate")
     plate = np.full(first.global_shape or first.shape, np.nan)
     for store in stores:
         plate[store.layout(ARRAY, version).slices] = store.get(ARRAY, version)
@@ -138,7 +146,7 @@ def main() -> int:
         follow(arguments, Plot(arguments.out))
         if not arguments.out:
             pyplot.show()
-    except (perdure.Error, OSError) as error:
+    except (perdure.Error, OSError, PlotError) as error:
         print(f"plot.py: {error}", file=sys.stderr)
         return 1 if isinstance(error, perdure.WriterDiedError) else 2
     except KeyboardInterrupt:
