@@ -50,7 +50,7 @@ struct ArrayView {
 /// - A snapshot is durable on return, unless the option `stage` is set. `status` then says how far it is.
 /// - Nothing may write to an array during a snapshot, or that version holds some old and some new bytes.
 /// - A reader that follows with `wait` stops collection at its place, until it calls `release` or ends.
-/// - In a forked child, calls throw. Arrays and views stay, as the child's own copy.
+/// - In a forked child, calls throw. It has its own copy of the arrays, and views stay valid.
 /// - After a failed write or sync, every later snapshot fails. Open the store again.
 ///
 /// Any thread may call any member, except that closing must come after all other use. Failures throw

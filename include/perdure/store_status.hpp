@@ -47,7 +47,8 @@ struct StoreEvent {
     finished = 2,  ///< The writer has closed the store, at `version`.
     died = 3,      ///< The writer has ended without that, at `version`. Another may come.
     timeout = 4,
-    rewound = 5,  ///< A restart went back to `version`, and will use the later numbers again.
+    rewound =
+        5,  ///< A restart went back to `version`, or further if that is 0. Later numbers are used again.
   };
 
   Kind kind = Kind::timeout;

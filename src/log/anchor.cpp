@@ -76,6 +76,7 @@ AnchorFile::Reading AnchorFile::read_once() const {
     try {
       const Anchor copy = read_copy(offset);
       reading.copies_agree = first == copy;
+      reading.settled = copy;
       if (!first) first = copy;
     } catch (const Error& error) {
       if (error.code() != ErrorCode::damaged) throw;

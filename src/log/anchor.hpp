@@ -43,6 +43,8 @@ class AnchorFile {
 
   struct Reading {
     Anchor anchor;
+    /// The second copy, if it is whole. Unlike the first, it is durable even while a writer is at work.
+    Anchor settled;
     bool copies_agree = false;
     /// What is wrong with the copy that was not used, if anything. One that a crash left unfinished is not
     /// wrong.

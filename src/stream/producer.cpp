@@ -204,7 +204,7 @@ std::vector<Piece> Producer::plan_snapshot() {
 }
 
 std::vector<Write> Producer::finish_batch(const Attributes& attributes) {
-  batch_->start_index(std::chrono::system_clock::now(), attributes);
+  batch_->start_index(log_.head().timeline, std::chrono::system_clock::now(), attributes);
   arrays_.add_to_index(*batch_);
   return batch_->finish();
 }
@@ -224,7 +224,8 @@ void Producer::commit(const std::vector<Write>& writes) {
 }
 
 Team::Marks Producer::own_marks() const {
-  return {log_.head().durable, parts_.archive ? parts_.archive->progress().unbroken : 0};
+  const Archive::Progress archive = parts_.archive ? parts_.archive->progress() : Archive::Progress{};
+  return {log_.head().durable, archive.copied, archive.failed};
 }
 
 void Producer::hear_from_ranks() {
@@ -233,8 +234,9 @@ void Producer::hear_from_ranks() {
 
 void Producer::note(const Team::Marks& least) {
   if (!common_) return;
-  common_ = least[0];
-  archived_by_all_ = least[1];
+  common_ = least.durable;
+  // Every rank has got that far, and has had no failure there or since.
+  if (least.copied > least.failed) archived_by_all_ = std::max(least.copied, archived_by_all_.value_or(0));
 }
 
 // A rank that fails still takes its part in each exchange, or its buddy and its ward would wait for ever.
@@ -278,7 +280,7 @@ void Producer::stage_snapshot(const Attributes& attributes) {
   } catch (...) {
     if (!failure_) failure_ = std::current_exception();
   }
-  guard([&] {
+  unless_failed([&] {
     // The buddy has no room, and the caller counts on a version that survives this process.
     if (mirror != nullptr && !is_mirrored) return commit(writes);
     unwritten_ = std::move(writes);
@@ -287,11 +289,13 @@ void Producer::stage_snapshot(const Attributes& attributes) {
     if (is_mirrored) status_.mirrored = status_.taken;
     status_.staged_bytes = stage_->content().size();
   });
+  // Or the others would go on to their next exchange, and this one to its close.
+  team_.together([&] { guard([] {}); });
 }
 
 std::int64_t Producer::snapshot(const Attributes& attributes) {
-  validate(attributes);
   const Turn turn(*this);
+  stage_ ? team_.together([&] { validate(attributes); }) : validate(attributes);
   const std::int64_t version = log_.head().durable + 1;
   if (stage_) stage_snapshot(attributes);
   guard([&] {
@@ -366,7 +370,7 @@ void Producer::close(bool is_collective) {
       const Team::Marks least = team_.settle_least(own_marks());
       note(least);
       // The ward may have failed before its last version was durable.
-      if (parts_.mirror && least[0] >= status_.taken) parts_.mirror->discard();
+      if (parts_.mirror && !failure_ && least.durable >= status_.taken) parts_.mirror->discard();
     } catch (const Error&) {
       if (!failure_) log_.finish(common_);
       throw;

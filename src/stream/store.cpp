@@ -14,14 +14,14 @@ struct Halves {
 };
 
 /// `read_options` may throw, which then fails the open on all ranks.
-Halves open_halves(const std::filesystem::path& path, int rank, std::unique_ptr<stream::Team> team,
-                   detail::FunctionRef<StoreOptions()> read_options) {
+Halves open_on(stream::Team& team, const std::filesystem::path& path, int rank,
+               detail::FunctionRef<StoreOptions()> read_options) {
   StoreOptions options;
-  team->together([&] {
+  team.together([&] {
     options = read_options();
     stream::validate(options);
     if (!options.archive.empty()) options.archive = std::filesystem::absolute(options.archive);
-    if (options.shared.readonly && team->is_group()) {
+    if (options.shared.readonly && team.is_group()) {
       fail(ErrorCode::invalid_argument,
            "a collective open is for writers. Each reader opens a rank by itself");
     }
@@ -32,13 +32,24 @@ Halves open_halves(const std::filesystem::path& path, int rank, std::unique_ptr<
     halves.reader->latest();
     return halves;
   }
-  stream::Restart restart = stream::restart(path, rank, options, *team);
-  team->together([&] {
+  stream::Restart restart = stream::restart(path, rank, options, team);
+  team.together([&] {
     halves.reader = stream::Reader::open(path, rank, options.shared);
-    halves.producer = std::make_unique<stream::Producer>(options, std::move(restart), *team, *halves.reader);
+    halves.producer = std::make_unique<stream::Producer>(options, std::move(restart), team, *halves.reader);
   });
-  halves.producer->own(std::move(team));
   return halves;
+}
+
+Halves open_halves(const std::filesystem::path& path, int rank, std::unique_ptr<stream::Team> team,
+                   detail::FunctionRef<StoreOptions()> read_options) {
+  try {
+    Halves halves = open_on(*team, path, rank, read_options);
+    if (halves.producer) halves.producer->own(std::move(team));
+    return halves;
+  } catch (const Error&) {
+    team->end_in_step();
+    throw;
+  }
 }
 
 }  // namespace

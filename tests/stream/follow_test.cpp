@@ -6,6 +6,7 @@
 #include <future>
 #include <thread>
 
+#include "medium/sim/memory_recorder.hpp"
 #include "stream/fixture.hpp"
 
 namespace perdure::testing {
@@ -62,6 +63,7 @@ TEST_F(Readers, BesideABusyWriterEveryVersionIsWholeOrCollected) {
         ASSERT_EQ(error.code(), ErrorCode::collected) << error.what();
       }
     }
+    writing.get();
     EXPECT_GT(read_versions, 0);
   }
 }
@@ -96,6 +98,18 @@ TEST_F(Readers, AWaitSleepsAndDoesNotPoll) {
   const long before = sleeps();
   EXPECT_EQ(reader.wait(0, 500ms).kind, Kind::timeout);
   EXPECT_LE(sleeps() - before, 3);
+}
+
+TEST_F(Readers, SeeNoVersionWhoseCommitFailed) {
+  const auto recorder = sim::MemoryRecorder::start();
+  Store writer = open("medium=sim");
+  advance(writer, 1, 100);
+  const std::uint64_t before = recorder->attempts();
+  advance(writer, 2, 100);
+  // The last three steps are the sync of the anchor's first copy, and the write and sync of its second.
+  recorder->inject(sim::Fault::io_error, recorder->attempts() - before - 3);
+  EXPECT_THAT([&] { writer.snapshot(); }, fails_with(ErrorCode::io, "stream.anchor: cannot sync"));
+  EXPECT_EQ(open("readonly").latest(), 2);
 }
 
 TEST_F(Readers, AnotherThreadCanEndAWait) {

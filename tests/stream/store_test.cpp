@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <numeric>
 
 #include "stream/fixture.hpp"
@@ -189,6 +190,24 @@ TEST_F(Stores, AForkedChildKeepsTheArraysAndNotTheStore) {
   EXPECT_EQ(store.snapshot(), 1);
 }
 
+TEST_F(Stores, AViewInAForkedChildOutlastsItsParents) {
+  Store store = open("keep=1");
+  advance(store, 1, large_bytes);
+  ArrayView view = store.view("a", 1);
+  const pid_t child = ::fork();
+  if (child == 0) {
+    ::raise(SIGSTOP);
+    ::_exit(same(view.bytes, filled(large_bytes, 1)) ? 0 : 1);
+  }
+  int status = 0;
+  ::waitpid(child, &status, WUNTRACED);
+  view = {};
+  advance(store, 5, large_bytes);
+  ::kill(child, SIGCONT);
+  ::waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+}
+
 TEST_F(Stores, AnIndexMayNeedSeveralRecords) {
   Store store = open();
   const auto name = [](int number) { return std::string(240, 'n') + std::to_string(number); };
@@ -196,7 +215,7 @@ TEST_F(Stores, AnIndexMayNeedSeveralRecords) {
   std::iota(values.begin(), values.end(), 0);
   for (int& value : values) store.attach(name(value), {ElementType::int32}, mutable_bytes_of(value));
   store.snapshot();
-  EXPECT_GT(store.describe(1).stored_bytes, mib + 5000 * 64);
+  EXPECT_GT(store.describe(1).stored_bytes, mib + values.size() * 64);
   EXPECT_EQ(store.view(name(4999), 1).as<int>()[0], 4999);
 }
 

@@ -1,5 +1,7 @@
 #include <barrier>
+#include <thread>
 
+#include "medium/sim/memory_recorder.hpp"
 #include "stream/fixture.hpp"
 #include "stream/team/mirror.hpp"
 #include "stream/thread_ranks.hpp"
@@ -117,6 +119,106 @@ TEST_F(Teams, ARankOfAnotherStoreIsRefused) {
   fs::remove_all(path_ / "rank.1");
   fs::rename(scratch_ / "stranger", path_ / "rank.1");
   expect_refusal(3, "", ErrorCode::schema_mismatch, "rank 1 is of another store");
+}
+
+TEST_F(Teams, ADirectoryThatMissedARewindIsNotMixedWithTheOthers) {
+  for (const std::int64_t last : {5, 10}) {
+    fs::remove_all(path_);
+    fs::remove_all(archive_);
+    write_through(5, archived_);
+    fs::rename(path_ / "rank.1", scratch_ / "other host");
+    write_through(last, archived_, 50);
+    fs::remove_all(path_ / "rank.1");
+    fs::rename(scratch_ / "other host", path_ / "rank.1");
+    last == 5 ? expect_restart_at(3, archived_) : expect_restart_at(9, archived_, 50);
+  }
+}
+
+TEST_F(Teams, NorIsACopyThatMissedOne) {
+  run(3, archived_,
+      [&](int rank, Store& store) { advance(store, rank == 0 ? 6 : 5, size_bytes, 1000ULL * rank); });
+  write_through(7, "", 50);
+  fs::remove_all(path_ / "rank.0");
+  expect_restart_at(3, archived_);
+}
+
+TEST_F(Teams, ARestoreThatFailsCanBeTriedAgain) {
+  for (std::uint64_t step = 0;; ++step) {
+    fs::remove_all(path_);
+    fs::remove_all(archive_);
+    {
+      Store store = open(archived_);
+      advance(store, 3, size_bytes);
+    }
+    fs::resize_file(files_in(rank_path_).back(), 2 * size_bytes);
+    const auto recorder = sim::MemoryRecorder::start();
+    recorder->inject(sim::Fault::killed, step);
+    const bool has_failed =
+        ::testing::Value([&] { return open("medium=sim," + archived_); }, fails_with(ErrorCode::io));
+    ASSERT_TRUE(holds(open(archived_), "a", 3, filled(size_bytes, 3))) << step;
+    if (!has_failed) break;
+  }
+}
+
+TEST_F(Teams, WhatARewindDroppedStaysGoneWithoutTheAnchor) {
+  run(2, "keep=all,segment=4m",
+      [&](int rank, Store& store) { advance(store, rank == 0 ? 6 : 3, size_bytes); });
+  run(2, "keep=all,segment=4m", [&](int /*rank*/, Store& store) { advance(store, 4, size_bytes, 50); });
+  fs::resize_file(rank_path_ / "stream.anchor", 0);
+  EXPECT_EQ(open("readonly").latest(), 4);
+}
+
+TEST_F(Teams, AReaderThatSleptThroughTwoRewindsTrustsNothing) {
+  const auto run_unevenly = [&](std::int64_t common, std::int64_t ahead) {
+    run(2, "", [&](int rank, Store& store) { advance(store, rank == 0 ? ahead : common, size_bytes); });
+  };
+  run_unevenly(1, 3);
+  Store reader = open("readonly");
+  run_unevenly(4, 5);
+  run_unevenly(4, 4);
+  EXPECT_EQ(reader.wait(3), (StoreEvent{Kind::rewound, 0}));
+}
+
+TEST_F(Teams, RewindsAndRestoresShowABusyReaderNoDamage) {
+  write_through(4, archived_);
+  const std::jthread reading([&](const std::stop_token& stop) {
+    Store reader = open("readonly");
+    for (std::int64_t seen = 0; !stop.stop_requested();) {
+      EXPECT_THAT(Store::verify(path_, 0).problems, ::testing::IsEmpty());
+      EXPECT_NO_THROW(seen = reader.wait(seen, std::chrono::milliseconds(0)).version);
+    }
+  });
+  for (int round = 0; round < 30; ++round) {
+    run(3, archived_,
+        [&](int rank, Store& store) { advance(store, store.latest() + (rank == 0 ? 6 : 2), size_bytes); });
+    if (round % 3 == 0) fs::remove_all(path_ / "rank.2");
+  }
+}
+
+TEST_F(Teams, OldCopiesGoAgainOnceAllRanksHaveMadeOneAfterAFailure) {
+  std::barrier step(2);
+  const fs::path obstacle = archive_ / "rank.1" / "version.00000002";
+  run(2, archived_ + ",archive_every=1", [&](int rank, Store& store) {
+    if (rank == 1) fs::create_directories(obstacle / "in the way");
+    for (int version = 1; version <= 20; ++version) {
+      advance(store, version, size_bytes);
+      if (rank == 1 && version == 3) fs::remove_all(obstacle);
+      step.arrive_and_wait();
+    }
+    while (store.status().archived < 20) std::this_thread::yield();
+    EXPECT_LT(files_in(archive_ / "rank.0", "version").size(), 10);
+    store.close();
+  });
+}
+
+TEST_F(Teams, WithAStageOneRanksFailedSnapshotIsEveryRanks) {
+  run(3, "stage=16k", [&](int rank, Store& store) {
+    EXPECT_THAT([&] { store.snapshot({{rank == 1 ? "" : "step", 1}}); },
+                fails_with(ErrorCode::invalid_argument));
+    if (rank == 1) fs::remove_all(path_ / "rank.1");
+    EXPECT_THAT([&] { store.snapshot(); }, fails_with(ErrorCode::io, "rank.1"));
+    EXPECT_EQ(::testing::Value([&] { store.close(); }, fails_with(ErrorCode::io)), rank == 1);
+  });
 }
 
 TEST_F(Teams, ALostRankWithoutAnArchiveIsAnErrorAndCanBeBroughtBack) {

@@ -6,6 +6,7 @@
 #include <cerrno>
 
 #include "stream/stored/directory.hpp"
+#include "stream/stored/verify.hpp"
 
 namespace perdure::stream {
 namespace {
@@ -22,7 +23,7 @@ void share_lock(File& file, std::uint64_t first_segment, std::uint64_t last_segm
 /// While one lasts, the catalog is up to date, and all that it lists stays.
 class Reader::Look {
  public:
-  explicit Look(Reader& reader) : turn_(reader.mutex_), locks_(*reader.locks_) {
+  explicit Look(Reader& reader) : locks_(*reader.locks_) {
     share_lock(locks_, 0, log::count_limit);
     try {
       const bool was_running = locks_.find_lock(writer_lock).has_value();
@@ -53,7 +54,6 @@ class Reader::Look {
     }
   }
 
-  std::lock_guard<std::mutex> turn_;
   File& locks_;
   WriterState writer_ = WriterState::running;
 };
@@ -86,12 +86,24 @@ void Reader::void_stale_holds() {
   const Head& head = catalog_->head();
   const std::uint64_t seen = std::exchange(generation_, head.generation);
   if (seen == head.generation || head.rewound_in <= seen) return;
-  untold_rewind_ = std::min(head.rewound_to, untold_rewind_.value_or(head.rewound_to));
+  // Of two rewinds, only the second's version is known.
+  const std::int64_t safe = head.earlier_rewound_in > seen ? 0 : head.rewound_to;
+  untold_rewind_ = std::min(safe, untold_rewind_.value_or(safe));
   for (std::optional<Hold>* hold : {&latest_, &followed_}) {
-    // A restart from the archive removes all older segments, held or not.
-    if (*hold && ((*hold)->first_version > head.rewound_to ||
-                  !medium_->open(numbered_name(segment_prefix, (*hold)->first_segment), Access::read))) {
-      hold->reset();
+    if (*hold && (*hold)->first_version > safe) hold->reset();
+  }
+}
+
+template <class Body>
+auto Reader::looking(Body body) {
+  const std::lock_guard turn(mutex_);
+  while (true) {
+    try {
+      const Look look(*this);
+      return body(look.writer());
+    } catch (const Error& error) {
+      // A rewind removes segments whatever their locks.
+      if (error.code() != ErrorCode::damaged || !catalog_->has_new_writer()) throw;
     }
   }
 }
@@ -125,39 +137,43 @@ Reader::Pin Reader::pin_segment(std::uint64_t segment) {
 }
 
 Reader::Pinned<StoredArray> Reader::pin_array(std::string_view name, std::int64_t version) {
-  const Look look(*this);
-  const std::shared_ptr<Chain> chain = chain_of(version);
-  std::optional<StoredArray> array = chain->find(name, version);
-  if (!array)
-    fail(ErrorCode::not_found, "version {} of {} has no array '{}'", version, medium_->path(), name);
-  return {std::move(*array), pin_segment(chain->header().number)};
+  return looking([&](WriterState /*writer*/) -> Pinned<StoredArray> {
+    const std::shared_ptr<Chain> chain = chain_of(version);
+    std::optional<StoredArray> array = chain->find(name, version);
+    if (!array)
+      fail(ErrorCode::not_found, "version {} of {} has no array '{}'", version, medium_->path(), name);
+    return {std::move(*array), pin_segment(chain->header().number), chain->header().number};
+  });
 }
 
 Reader::Pinned<StoredVersion> Reader::pin_version(std::int64_t version) {
-  const Look look(*this);
-  const std::shared_ptr<Chain> chain = chain_of(version);
-  return {chain->all_of(version), pin_segment(chain->header().number)};
+  return looking([&](WriterState /*writer*/) -> Pinned<StoredVersion> {
+    const std::shared_ptr<Chain> chain = chain_of(version);
+    return {chain->all_of(version), pin_segment(chain->header().number), chain->header().number};
+  });
 }
 
 std::int64_t Reader::latest() {
-  const Look look(*this);
-  const Head& head = catalog_->head();
-  if (head.durable == 0) return 0;
-  latest_ = Hold{pin_segment(head.last_segment), head.last_segment, head.durable, head.durable};
-  return head.durable;
+  return looking([&](WriterState /*writer*/) -> std::int64_t {
+    const Head& head = catalog_->head();
+    if (head.durable == 0) return 0;
+    latest_ = Hold{pin_segment(head.last_segment), head.last_segment, head.durable, head.durable};
+    return head.durable;
+  });
 }
 
 StoreStatus Reader::status() {
-  const Look look(*this);
-  const Head& head = catalog_->head();
-  return {.rank = static_cast<int>(head.identity.rank),
-          .ranks = static_cast<int>(head.identity.ranks),
-          .writer = look.writer(),
-          .oldest = std::min(head.oldest, head.durable),
-          .durable = head.durable,
-          .cut_off = catalog_->cut_off(),
-          .taken = head.durable,
-          .mirrored = head.durable};
+  return looking([&](WriterState writer) -> StoreStatus {
+    const Head& head = catalog_->head();
+    return {.rank = static_cast<int>(head.identity.rank),
+            .ranks = static_cast<int>(head.identity.ranks),
+            .writer = writer,
+            .oldest = std::min(head.oldest, head.durable),
+            .durable = head.durable,
+            .cut_off = catalog_->cut_off(),
+            .taken = head.durable,
+            .mirrored = head.durable};
+  });
 }
 
 VersionInfo Reader::describe(std::int64_t version) {
@@ -176,7 +192,15 @@ void Reader::read(std::string_view name, std::int64_t version, std::uint64_t off
 
 ArrayView Reader::view(std::string_view name, std::int64_t version) {
   const Pinned<StoredArray> array = pin_array(name, version);
-  return array.stored.view(array.pin);
+  if (!array.stored.can_be_mapped()) return array.stored.view(nullptr);
+  std::shared_ptr<const ViewLock> lock;
+  {
+    const std::lock_guard turn(mutex_);
+    std::erase_if(view_locks_, [](const auto& entry) { return entry.second.expired(); });
+    lock = view_locks_[array.segment].lock();
+    if (!lock) view_locks_[array.segment] = lock = std::make_shared<ViewLock>(anchor_path_, array.segment);
+  }
+  return array.stored.view(lock);
 }
 
 void Reader::follow_from(std::int64_t version) {
@@ -188,19 +212,19 @@ void Reader::follow_from(std::int64_t version) {
 }
 
 std::optional<StoreEvent> Reader::news_after(std::int64_t after) {
-  const Look look(*this);
-  const Head& head = catalog_->head();
-  const std::int64_t least = std::min(head.oldest, followed_ ? followed_->first_version : head.oldest);
-  const std::optional<std::int64_t> rewind = std::exchange(untold_rewind_, std::nullopt);
-  const bool is_rewound = rewind && *rewind < after;
-  if (is_rewound) after = *rewind;
-  const std::int64_t next = std::max(std::min(after, head.durable) + 1, least);
-  follow_from(std::min(next, head.durable));
-  if (is_rewound) return StoreEvent{StoreEvent::Kind::rewound, after};
-  if (next <= head.durable) return StoreEvent{StoreEvent::Kind::version, next};
-  if (look.writer() == WriterState::finished) return StoreEvent{StoreEvent::Kind::finished, head.durable};
-  if (look.writer() == WriterState::died) return StoreEvent{StoreEvent::Kind::died, head.durable};
-  return std::nullopt;
+  return looking([&](WriterState writer) -> std::optional<StoreEvent> {
+    const Head& head = catalog_->head();
+    const std::int64_t least = std::min(head.oldest, followed_ ? followed_->first_version : head.oldest);
+    const std::int64_t known = std::min(after, untold_rewind_.value_or(after));
+    const std::int64_t next = std::max(std::min(known, head.durable) + 1, least);
+    follow_from(std::min(next, head.durable));
+    untold_rewind_.reset();
+    if (known < after) return StoreEvent{StoreEvent::Kind::rewound, known};
+    if (next <= head.durable) return StoreEvent{StoreEvent::Kind::version, next};
+    if (writer == WriterState::finished) return StoreEvent{StoreEvent::Kind::finished, head.durable};
+    if (writer == WriterState::died) return StoreEvent{StoreEvent::Kind::died, head.durable};
+    return std::nullopt;
+  });
 }
 
 StoreEvent Reader::wait(std::int64_t after, std::optional<std::chrono::milliseconds> timeout) {
@@ -233,40 +257,12 @@ void Reader::release() {
 }
 
 StoreReport Reader::verify() {
-  StoreReport report;
-  const auto note = [&](detail::FunctionRef<void()> check) {
-    try {
-      check();
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::damaged) throw;
-      if (std::ranges::count(report.problems, error.what()) == 0) report.problems.emplace_back(error.what());
-    }
-  };
-  note([&] {
-    const Look look(*this);
-    const Head head = catalog_->head();
-    if (!catalog_->anchor_damage().empty()) report.problems.push_back(catalog_->anchor_damage());
-    if (catalog_->cut_off() != 0) {
-      report.problems.push_back(format_text("{} is cut short: versions {} to {} are gone", medium_->path(),
-                                            head.durable + 1, head.durable + catalog_->cut_off()));
-    }
-    for (std::int64_t version = head.oldest; version <= head.durable; ++version) {
-      ++report.versions;
-      note([&] {
-        const std::shared_ptr<Chain> chain = chain_of(version);
-        if (version > head.oldest) {
-          report.checked_bytes += chain->check(version);
-          return;
-        }
-        for (const StoredArray& array : chain->all_of(version).arrays) {
-          note([&] {
-            array.for_each_piece([&](auto, Bytes piece) { report.checked_bytes += piece.size(); });
-          });
-        }
-      });
-    }
+  return looking([&](WriterState /*writer*/) {
+    StoreReport report = verify_kept_versions(*catalog_, medium_->path());
+    if (!report.problems.empty() && catalog_->has_new_writer())
+      throw Error(ErrorCode::damaged, report.problems[0]);
+    return report;
   });
-  return report;
 }
 
 }  // namespace perdure::stream

@@ -4,13 +4,13 @@
 // writer moves the anchor past a segment first, and looks for locks second. So one of them sees the other.
 
 #include <filesystem>
-#include <limits>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
 
 #include "stream/reading/bell.hpp"
+#include "stream/reading/view_lock.hpp"
 #include "stream/source.hpp"
 #include "stream/stored/catalog.hpp"
 
@@ -42,6 +42,7 @@ class Reader final : public Source {
   struct Pinned {
     T stored;
     Pin pin;
+    std::uint64_t segment = 0;
   };
   Pinned<StoredVersion> pin_version(std::int64_t version);
 
@@ -56,6 +57,9 @@ class Reader final : public Source {
     std::int64_t last_version = 0;
   };
   class Look;
+  /// Runs `body` under the mutex and a `Look`, and again if a rewind gets in its way.
+  template <class Body>
+  auto looking(Body body);
 
   Pinned<StoredArray> pin_array(std::string_view name, std::int64_t version);
   // These need a `Look`.
@@ -74,6 +78,7 @@ class Reader final : public Source {
   std::unique_ptr<Catalog> catalog_;
   std::unique_ptr<File> locks_;
   std::map<std::uint64_t, std::weak_ptr<File>> pins_;
+  std::map<std::uint64_t, std::weak_ptr<const ViewLock>> view_locks_;
   std::optional<Hold> latest_;
   std::optional<Hold> followed_;
   std::uint64_t generation_;

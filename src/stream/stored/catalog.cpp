@@ -25,7 +25,9 @@ Head salvage(Medium& medium, const std::vector<std::uint64_t>& segments) {
   for (const std::uint64_t number : segments | std::views::reverse) {
     if (head && number + 1 != head->first_segment) break;
     is_sound([&] {
-      Chain chain(open_required(medium, numbered_name(segment_prefix, number), Access::read), std::nullopt);
+      const std::shared_ptr<File> file =
+          open_required(medium, numbered_name(segment_prefix, number), Access::read);
+      Chain chain(file, std::nullopt);
       const SegmentHeader& header = chain.header();
       if (header.number != number) return;
       if (!head) {
@@ -33,9 +35,14 @@ Head salvage(Medium& medium, const std::vector<std::uint64_t>& segments) {
         std::int64_t last = chain.last_version();
         if (last >= header.first_version && !is_sound([&] { chain.check(last); })) --last;
         if (last < header.first_version) return;
-        head = Head{.identity = header.identity, .last_segment = number, .durable = last};
-        // Far from any earlier one, which is not known.
-        head->generation = random_word() >> 2;
+        // It may be whole only in the page cache.
+        file->sync();
+        const auto [generation, timeline] = chain.origin_of(last);
+        head = Head{.identity = header.identity,
+                    .last_segment = number,
+                    .durable = last,
+                    .generation = generation,
+                    .timeline = timeline};
       }
       head->first_segment = number;
       head->oldest = header.first_version;
@@ -56,13 +63,14 @@ std::unique_ptr<Catalog> Catalog::open(Medium& medium, int rank, Access access) 
   std::optional<Head> salvaged;
   if (!owner) {
     if (!file) fail_damaged(medium.path(), format_text("its file '{}' is missing", anchor_name));
-    if (file->size() >= sizeof(FileHeader)) fail_damaged(file->path(), "no copy in it passes its checksum");
+    // A writer that salvages it syncs the first copy before the file grows further.
+    if (file->size() > sizeof(FileHeader)) fail_damaged(file->path(), "no copy in it passes its checksum");
     salvaged = salvage(medium, segments);
     owner = salvaged->identity.owner;
   }
   auto catalog = std::make_unique<Catalog>(medium, *owner, salvaged, access);
   catalog->head_ = salvaged.value_or(Head{});
-  if (!salvaged) catalog->head_ = Head::from(*owner, catalog->anchor_.read().anchor);
+  if (!salvaged) catalog->head_ = catalog->head_in(catalog->anchor_.read());
   if (const std::uint64_t found = catalog->head_.identity.rank; found != static_cast<std::uint64_t>(rank)) {
     fail(ErrorCode::schema_mismatch, "{} holds the data of rank {}. Give it its own name back", medium.path(),
          found);
@@ -74,20 +82,28 @@ Catalog::Catalog(Medium& medium, const Uuid& owner, std::optional<Head> salvaged
     : medium_(medium),
       owner_(owner),
       salvaged_(salvaged),
-      anchor_for_sync_(open_required(medium, anchor_name, Access::read)),
+      access_(access),
+      anchor_file_(open_required(medium, anchor_name, Access::read)),
       anchor_(open_required(medium, anchor_name, Access::read), owner, access) {}
 
+Head Catalog::head_in(const log::AnchorFile::Reading& reading) const {
+  // A reader must see nothing that can still be lost. A writer makes what it has read durable.
+  return Head::from(owner_, access_ == Access::read ? reading.settled : reading.anchor);
+}
+
+bool Catalog::has_new_writer() const {
+  return log::AnchorFile::owner_of(*anchor_file_) && head_in(anchor_.read()).generation != head_.generation;
+}
+
 void Catalog::refresh() {
-  if (salvaged_ && log::AnchorFile::owner_of(*anchor_for_sync_)) salvaged_.reset();
+  if (salvaged_ && log::AnchorFile::owner_of(*anchor_file_)) salvaged_.reset();
   const std::uint64_t generation = head_.generation;
   if (salvaged_) {
     head_ = *salvaged_;
-    anchor_damage_ = format_text("{} is cut short", anchor_for_sync_->path());
+    anchor_damage_ = format_text("{} is cut short", anchor_file_->path());
   } else {
     const log::AnchorFile::Reading reading = anchor_.read();
-    // The writer may be between its write and its sync, and a reader must see nothing that can be lost.
-    if (!reading.copies_agree) anchor_for_sync_->sync();
-    head_ = Head::from(owner_, reading.anchor);
+    head_ = head_in(reading);
     anchor_damage_ = reading.spare_damage;
   }
   if (head_.generation != generation) {

@@ -20,6 +20,9 @@ class Catalog {
   /// Reads the anchor again, and the newest version's index.
   void refresh();
 
+  /// Whether a writer has started since, and so may have removed files that were needed then.
+  [[nodiscard]] bool has_new_writer() const;
+
   /// As the anchor has it, less the versions that the files were cut short of.
   [[nodiscard]] const Head& head() const { return head_; }
   [[nodiscard]] std::int64_t cut_off() const { return cut_off_; }
@@ -32,13 +35,15 @@ class Catalog {
   const std::map<std::uint64_t, std::int64_t>& starts(std::uint64_t least_segment);
 
  private:
+  [[nodiscard]] Head head_in(const log::AnchorFile::Reading& reading) const;
   std::shared_ptr<Chain> chain_in(std::uint64_t segment);
   void drop_what_is_cut_off();
 
   Medium& medium_;
   Uuid owner_;
   std::optional<Head> salvaged_;
-  std::unique_ptr<File> anchor_for_sync_;
+  Access access_;
+  std::unique_ptr<File> anchor_file_;
   log::AnchorFile anchor_;
   Head head_;
   std::int64_t cut_off_ = 0;

@@ -49,6 +49,8 @@ bool Chain::read_next() {
   if (!record) return false;
   const std::uint64_t generation = record->generation;
   Decoder opening(payloads, path());
+  // Else it is what a rewind dropped, and happens to start where the new version before it ends.
+  if (!versions_.empty() && generation < versions_.back().origin.generation) opening.refuse();
   const BatchExtent extent{opening.word(), opening.word()};
   if (extent.table_offset <= start || extent.index_offset < extent.table_offset ||
       extent.index_offset % sector_bytes != 0 || extent.index_offset >> 62 != 0) {
@@ -65,6 +67,7 @@ bool Chain::read_next() {
 
   Decoder index(payloads, path());
   VersionInfo info{.version = last_version() + 1, .stored_bytes = end - start};
+  const Origin origin{generation, index.word()};
   info.time += std::chrono::nanoseconds(static_cast<std::int64_t>(index.word()));
   info.attributes = decode_attributes(index);
   // Apart at first, so that a malformed index changes nothing.
@@ -85,7 +88,7 @@ bool Chain::read_next() {
     added.emplace_back(name, std::make_shared<Layer>(std::move(layer)));
   }
   for (auto& [name, layer] : added) histories_[std::string(name)].push_back(std::move(layer));
-  versions_.push_back({std::move(info), end});
+  versions_.push_back({std::move(info), origin, end});
   return true;
 }
 
@@ -103,7 +106,7 @@ std::optional<StoredArray> Chain::find(std::string_view name, std::int64_t versi
 }
 
 StoredVersion Chain::all_of(std::int64_t version) const {
-  StoredVersion stored{at(version).info, {}};
+  StoredVersion stored{at(version).info, at(version).origin, {}};
   for (const auto& [name, history] : histories_) {
     if (auto array = find(name, version)) stored.arrays.push_back(std::move(*array));
   }

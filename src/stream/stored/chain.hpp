@@ -30,6 +30,7 @@ class Chain {
 
   /// Where the next one starts.
   [[nodiscard]] std::uint64_t end_of(std::int64_t version) const { return at(version).end; }
+  [[nodiscard]] Origin origin_of(std::int64_t version) const { return at(version).origin; }
   [[nodiscard]] std::optional<StoredArray> find(std::string_view name, std::int64_t version) const;
   [[nodiscard]] StoredVersion all_of(std::int64_t version) const;
   /// Checks the blocks that this version wrote, and returns their size.
@@ -38,6 +39,7 @@ class Chain {
  private:
   struct Version {
     VersionInfo info;
+    Origin origin;
     std::uint64_t end = 0;
   };
 

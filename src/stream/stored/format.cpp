@@ -14,7 +14,8 @@ struct HeadFields {
   std::int64_t common;
   std::uint64_t rewound_in;
   std::int64_t rewound_to;
-  std::array<std::uint64_t, 2> unused;
+  std::uint64_t earlier_rewound_in;
+  std::uint64_t timeline;
 };
 
 struct SegmentFields {
@@ -36,13 +37,16 @@ Head Head::from(const Uuid& owner, const log::Anchor& anchor) {
           .durable = static_cast<std::int64_t>(anchor.durable_batch),
           .common = fields.common,
           .generation = anchor.generation,
+          .timeline = fields.timeline,
           .rewound_in = fields.rewound_in,
+          .earlier_rewound_in = fields.earlier_rewound_in,
           .rewound_to = fields.rewound_to,
           .is_finished = anchor.is_sealed != 0};
 }
 
 log::Anchor Head::to_anchor() const {
-  const HeadFields fields{identity.rank, identity.ranks, identity.run, common, rewound_in, rewound_to, {}};
+  const HeadFields fields{identity.rank, identity.ranks, identity.run,       common,
+                          rewound_in,    rewound_to,     earlier_rewound_in, timeline};
   return {.start = {first_segment, SegmentHeader::first_offset, static_cast<std::uint64_t>(oldest)},
           .last_segment = last_segment,
           .durable_batch = static_cast<std::uint64_t>(durable),

@@ -35,10 +35,14 @@ struct Head {
   std::int64_t durable = 0;
   /// All ranks are known to have this version.
   std::int64_t common = 0;
-  /// Counts the writers.
+  /// Each writer has a higher one than any before it that it knows of, and than any from an earlier time.
   std::uint64_t generation = 0;
-  /// The last generation that started by dropping versions.
+  /// The generation of the last collective open, or 0. Each version records it, since a rank's directory can
+  /// miss a rewind, and then holds versions with the same numbers as the others and another content.
+  std::uint64_t timeline = 0;
+  /// The last generation that started by dropping versions, and the one before that did.
   std::uint64_t rewound_in = 0;
+  std::uint64_t earlier_rewound_in = 0;
   std::int64_t rewound_to = 0;
   bool is_finished = false;
 

@@ -93,9 +93,13 @@ void StoredArray::for_each_piece(detail::FunctionRef<void(std::uint64_t, Bytes)>
   }
 }
 
+bool StoredArray::can_be_mapped() const {
+  return layers.size() == 1 && layout().size_bytes() >= least_mapped_bytes;
+}
+
 ArrayView StoredArray::view(std::shared_ptr<const void> pin) const {
   const std::uint64_t size_bytes = layout().size_bytes();
-  if (layers.size() > 1 || size_bytes < least_mapped_bytes) {
+  if (!can_be_mapped()) {
     const std::shared_ptr<std::byte[]> copy(new std::byte[size_bytes]);
     read(0, {copy.get(), size_bytes});
     return {layout(), {copy.get(), size_bytes}, false, copy};

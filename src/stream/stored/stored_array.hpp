@@ -32,15 +32,23 @@ struct StoredArray {
   void read(std::uint64_t offset_bytes, MutableBytes out) const;
   /// Reads it all, a piece at a time.
   void for_each_piece(detail::FunctionRef<void(std::uint64_t first_block, Bytes)> visit) const;
+  [[nodiscard]] bool can_be_mapped() const;
   /// A mapping keeps `pin`.
   [[nodiscard]] ArrayView view(std::shared_ptr<const void> pin) const;
   /// Checks only what the newest layer holds, and returns its size.
   std::uint64_t check_newest_layer() const;
 };
 
+/// Who wrote a version. See `Head`.
+struct Origin {
+  std::uint64_t generation = 0;
+  std::uint64_t timeline = 0;
+};
+
 /// Every array of one version.
 struct StoredVersion {
   VersionInfo info;  ///< Without its list of arrays.
+  Origin origin;
   std::vector<StoredArray> arrays;
 };
 

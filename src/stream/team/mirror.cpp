@@ -85,7 +85,8 @@ std::vector<std::size_t> ranks_mirrored_in(const Medium* folder, std::span<const
 std::vector<int> choose_buddies(std::span<const std::uint64_t> hosts) {
   std::vector<int> by_host(hosts.size());
   std::iota(by_host.begin(), by_host.end(), 0);
-  std::ranges::stable_sort(by_host, {}, [&](int rank) { return hosts[static_cast<std::size_t>(rank)]; });
+  std::ranges::sort(by_host, {},
+                    [&](int rank) { return std::pair(hosts[static_cast<std::size_t>(rank)], rank); });
   std::map<std::uint64_t, std::size_t> counts;
   std::size_t fullest = 0;
   for (const std::uint64_t host : hosts) fullest = std::max(fullest, ++counts[host]);

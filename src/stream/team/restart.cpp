@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <ranges>
 
 #include "base/checksum.hpp"
 #include "stream/stored/directory.hpp"
@@ -17,12 +18,30 @@ std::uint64_t host_mark() {
   return checksum(bytes_of(name));
 }
 
+/// Above `known`, and above those of earlier opens that this one cannot know of.
+std::uint64_t generation_after(std::uint64_t known) {
+  constexpr unsigned random_bits = 16;
+  const auto now = std::chrono::floor<std::chrono::milliseconds>(std::chrono::system_clock::now());
+  const auto now_ms = static_cast<std::uint64_t>(std::max<std::int64_t>(now.time_since_epoch().count(), 0));
+  // The lowest bit is left for a restore, which takes a second generation.
+  return std::max((known >> random_bits) + 1, now_ms) << random_bits | (random_word() & 0xfffe);
+}
+
+/// A version that a rank could restart from.
+struct Offer {
+  std::int64_t version = 0;
+  std::uint64_t timeline = 0;
+
+  bool operator==(const Offer&) const = default;
+};
+
 /// What each rank tells the others.
 struct Report {
   Uuid owner;
   log::Anchor anchor;
   std::uint64_t host;
   std::uint64_t proposed_run;
+  std::uint64_t proposed_generation;
   std::uint64_t stages;
   std::int64_t archive_every;  ///< 0 without an archive.
 };
@@ -44,12 +63,14 @@ class Restarter {
       });
       share_reports();
     }
-    const std::int64_t version = newest_on_all([&](std::int64_t limit) { return newest_here(limit); });
-    result_.archived_by_all =
-        newest_on_all([&](std::int64_t limit) { return newest_copy(std::min(limit, version)); });
+    const std::int64_t version = newest_on_all([&](std::int64_t limit) { return best_offer(limit); });
+    if (team_.size() > 1 && result_.archive) {
+      result_.archived_by_all =
+          newest_on_all([&](std::int64_t limit) { return sound_copy(std::min(limit, version)); });
+    }
     team_.together([&] {
       if (version == 0) check_that_nothing_is_lost();
-      if (version != 0 && !has_locally(version)) check_copy(version);
+      if (is_restored_) check_copy(version);
       if (options_.stage_bytes != 0 && team_.size() > 1) meet_buddy();
     });
     team_.together([&] { go_to(version); });
@@ -72,31 +93,40 @@ class Restarter {
            "{} holds the copies of another store than {}. Give each its own archive",
            options_.archive.string(), store_.string());
     }
-    // A log that is whole has all that is newer. Such copies are of a run that was rewound without the
-    // archive.
-    if (result_.log && result_.log->head().durable != 0 && result_.log->cut_off() == 0) {
-      std::erase_if(copies_, [&](std::int64_t copy) { return copy > result_.log->head().durable; });
-    }
+    if (!result_.log || result_.log->head().durable == 0) return;
+    // Copies above the log's end count, unless the log was cut back and has gone on without the archive.
+    const std::int64_t durable = result_.log->head().durable;
+    const std::uint64_t generation = result_.log->origin_of(durable).generation;
+    std::erase_if(copies_, [&](std::int64_t copy) {
+      return copy > durable && result_.archive->open(copy).origin_of(copy).generation < generation;
+    });
   }
 
-  /// That of the newest copy that can be read. The newer ones do not count.
+  /// That of the newest copy that can be read.
   std::optional<Identity> identity_in_archive() {
-    for (std::exception_ptr first; !copies_.empty();) {
-      try {
-        return result_.archive->open(copies_.back()).header().identity;
-      } catch (const Error& error) {
-        if (error.code() != ErrorCode::damaged) throw;
-        if (!first) first = std::current_exception();
-        copies_.pop_back();
-        if (copies_.empty() && !result_.log) std::rethrow_exception(first);
+    for (const std::int64_t copy : copies_ | std::views::reverse) {
+      if (const std::optional<Chain> chain = open_if_sound(copy)) {
+        newest_copy_generation_ = chain->origin_of(copy).generation;
+        return chain->header().identity;
       }
     }
+    if (!copies_.empty() && !result_.log) return result_.archive->open(copies_.back()).header().identity;
     return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Chain> open_if_sound(std::int64_t copy) const {
+    try {
+      return result_.archive->open(copy);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::damaged) throw;
+      return std::nullopt;
+    }
   }
 
   void share_reports() {
     const Head head = result_.log ? result_.log->head() : Head{.identity = identity_};
     reports_ = team_.gather(Report{identity_.owner, head.to_anchor(), host_mark(), random_word() | 1,
+                                   generation_after(std::max(head.generation, newest_copy_generation_)),
                                    options_.stage_bytes != 0 ? 1U : 0U,
                                    result_.archive ? options_.archive_every : 0});
     heads_.clear();
@@ -143,16 +173,35 @@ class Restarter {
     return above == copies_.begin() ? 0 : above[-1];
   }
 
-  [[nodiscard]] std::int64_t newest_here(std::int64_t limit) const {
-    const std::int64_t local = result_.log ? std::min(limit, result_.log->head().durable) : 0;
-    return std::max(has_locally(local) ? local : 0, newest_copy(limit));
+  [[nodiscard]] Offer sound_copy(std::int64_t limit) const {
+    for (std::int64_t copy = newest_copy(limit); copy != 0; copy = newest_copy(copy - 1)) {
+      if (const std::optional<Chain> chain = open_if_sound(copy))
+        return {copy, chain->origin_of(copy).timeline};
+    }
+    return {};
   }
 
-  std::int64_t newest_on_all(detail::FunctionRef<std::int64_t(std::int64_t limit)> newest_up_to) {
+  /// The newest version up to `limit`. It notes where that is.
+  Offer best_offer(std::int64_t limit) {
+    const std::int64_t kept = result_.log ? std::min(limit, result_.log->head().durable) : 0;
+    const Offer local = has_locally(kept) ? Offer{kept, result_.log->origin_of(kept).timeline} : Offer{};
+    const std::int64_t copy = newest_copy(limit);
+    Offer archived;
+    if (copy > local.version) archived = {copy, result_.archive->open(copy).origin_of(copy).timeline};
+    if (copy == local.version) archived = sound_copy(copy);
+    is_restored_ = std::pair(archived.version, archived.timeline) > std::pair(local.version, local.timeline);
+    return is_restored_ ? archived : local;
+  }
+
+  /// The last call of `offer_up_to` gave the result.
+  std::int64_t newest_on_all(detail::FunctionRef<Offer(std::int64_t limit)> offer_up_to) {
     for (std::int64_t limit = StoreOptions::all_versions;;) {
-      const std::int64_t least = std::ranges::min(team_.gather(newest_up_to(limit)));
-      if (least == limit || least == 0) return least;
-      limit = least;
+      Offer own;
+      team_.together([&] { own = offer_up_to(limit); });
+      const std::vector<Offer> offers = team_.gather(own);
+      if (std::ranges::count(offers, own) == std::ssize(offers)) return own.version;
+      const auto [least, most] = std::ranges::minmax(offers, {}, &Offer::version);
+      limit = least.version == most.version ? least.version - 1 : least.version;
     }
   }
 
@@ -196,21 +245,27 @@ class Restarter {
   }
 
   void go_to(std::int64_t version) {
-    const bool is_restored = version != 0 && !has_locally(version);
+    const std::uint64_t generation =
+        std::ranges::max(reports_, {}, &Report::proposed_generation).proposed_generation;
     // A copy above the log's end would count again if the log were lost, so it goes first.
-    if (result_.archive) result_.archive->resume(version, result_.archived_by_all);
+    if (result_.archive) result_.archive->resume(version);
     if (!result_.log) {
       StoreOptions creating = options_;
-      creating.shared.create = creating.shared.create || is_restored;
+      creating.shared.create = creating.shared.create || is_restored_;
       result_.log = RankLog::create(store_, identity_, creating);
     } else {
       // Its creator may have died before its name was durable.
       make_rank_directory(store_, rank_, options_.shared);
     }
-    if (is_restored) {
-      result_.log->restore(result_.archive->open(version).all_of(version), identity_);
+    // A rank on its own stays on its timeline, where the others may follow it.
+    const auto writer = [&](std::uint64_t timeline) {
+      return Origin{generation, team_.is_group() ? generation : timeline};
+    };
+    if (is_restored_) {
+      const StoredVersion stored = result_.archive->open(version).all_of(version);
+      result_.log->restore(stored, identity_, writer(stored.origin.timeline));
     } else {
-      result_.log->resume(version, identity_);
+      result_.log->resume(version, identity_, writer(result_.log->head().timeline));
     }
     if (team_.size() > 1) discard_mirrors(options_.mirror_dir, heads_);
   }
@@ -222,6 +277,8 @@ class Restarter {
   Restart result_;
   Identity identity_;
   std::vector<std::int64_t> copies_;
+  std::uint64_t newest_copy_generation_ = 0;
+  bool is_restored_ = false;
   std::vector<Report> reports_;
   std::vector<Head> heads_;
 };

@@ -1,6 +1,7 @@
 #include "stream/team/team.hpp"
 
 #include <algorithm>
+#include <array>
 #include <exception>
 
 #include "base/error.hpp"
@@ -20,10 +21,9 @@ Team::Team(const pd_group& group) {
       group.exchange == nullptr || group.start_minimum == nullptr || group.finish_minimum == nullptr ||
       group.release == nullptr) {
     if (group.release != nullptr) group.release(group.context, 0);
-    fail(
-        ErrorCode::invalid_argument,
-        "the group of ranks is not valid. With MPI, call MPI_Init first, and give a communicator that is not "
-        "null");
+    fail(ErrorCode::invalid_argument,
+         "the group of ranks is not valid. With MPI, call MPI_Init first and MPI_Finalize only later, and "
+         "give a communicator that is neither null nor between two groups");
   }
   group_ = group;
 }
@@ -59,7 +59,6 @@ void Team::together(detail::FunctionRef<void()> step) {
   const auto first = std::ranges::find_if(codes, [](ErrorCode each) { return each != ErrorCode{}; });
   if (first == codes.end()) return;
   const auto messages = gather(message);
-  is_in_step_ = !is_searching_;
   if (failure) std::rethrow_exception(failure);
   const auto rank = static_cast<std::size_t>(first - codes.begin());
   fail(*first, "rank {} has failed: {}", rank, messages[rank].data());
@@ -92,18 +91,23 @@ bool Team::transfer(int to, Bytes out, int from, detail::FunctionRef<MutableByte
 
 std::optional<Team::Marks> Team::finish_search(bool waits) {
   if (!is_searching_) return std::nullopt;
-  Marks least{};
+  std::array<std::int64_t, 2> least{};
   int has_ended = 0;
   check_transport(group_->finish_minimum(group_->context, waits ? 1 : 0, &has_ended, least.data()));
   is_searching_ = has_ended == 0;
-  return is_searching_ ? std::nullopt : std::optional(least);
+  if (is_searching_) return std::nullopt;
+  if (searches_ % 2 == 0) return Marks{least[0], least_copied_, -least[1]};
+  least_copied_ = least[1];
+  return Marks{least[0]};
 }
 
 std::optional<Team::Marks> Team::poll_least() { return finish_search(false); }
 
 void Team::offer(const Marks& own) {
   if (!group_ || is_searching_) return;
-  check_transport(group_->start_minimum(group_->context, own.data()));
+  // The searches take turns at the second number.
+  const std::array<std::int64_t, 2> marks = {own.durable, searches_ % 2 == 0 ? own.copied : -own.failed};
+  check_transport(group_->start_minimum(group_->context, marks.data()));
   is_searching_ = true;
   ++searches_;
 }
@@ -116,7 +120,8 @@ Team::Marks Team::settle_least(const Marks& own) {
   Marks least = own;
   std::int64_t most_searches = 0;
   for (const Standing& standing : gather(Standing{own, searches_})) {
-    least = {std::min(least[0], standing.marks[0]), std::min(least[1], standing.marks[1])};
+    least = {std::min(least.durable, standing.marks.durable), std::min(least.copied, standing.marks.copied),
+             std::max(least.failed, standing.marks.failed)};
     most_searches = std::max(most_searches, standing.searches);
   }
   // Each search that any rank has started needs them all.

@@ -3,7 +3,6 @@
 #include <perdure/group.h>
 #include <perdure/detail/function_ref.hpp>
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -12,7 +11,7 @@
 
 namespace perdure::stream {
 
-/// The ranks that open a store together, or one that opens it alone. Every member but the first three is
+/// The ranks that open a store together, or one that opens it alone. Members that talk to other ranks are
 /// collective. A failure of the transport throws `Error`.
 class Team {
  public:
@@ -35,6 +34,9 @@ class Team {
     return all;
   }
 
+  /// Says that all ranks are about to end their part together.
+  void end_in_step() { is_in_step_ = true; }
+
   /// Runs `step` on each rank. If it throws on any, this throws on all.
   void together(detail::FunctionRef<void()> step);
 
@@ -43,10 +45,15 @@ class Team {
   /// arrived.
   bool transfer(int to, Bytes out, int from, detail::FunctionRef<MutableBytes(std::uint64_t)> make_room);
 
-  /// Two numbers that only grow on each rank.
-  using Marks = std::array<std::int64_t, 2>;
-  /// Neither waits nor has to be called equally often. Returns the least marks of all ranks at some moment
-  /// since the last result, if there is news.
+  /// How far one rank is, or all are. Each number only grows.
+  struct Marks {
+    std::int64_t durable = 0;
+    /// The last versions whose copies to the archive succeeded, and failed.
+    std::int64_t copied = 0;
+    std::int64_t failed = 0;
+  };
+  /// Neither waits, and ranks need not call them equally often. The news, if any, is the least `durable` and
+  /// `copied` that the ranks have offered, and the greatest `failed` that they have offered since.
   std::optional<Marks> poll_least();
   void offer(const Marks& own);
   /// The last call. It waits for all ranks.
@@ -59,6 +66,7 @@ class Team {
 
   std::optional<pd_group> group_;
   std::int64_t searches_ = 0;
+  std::int64_t least_copied_ = 0;
   bool is_searching_ = false;
   bool is_in_step_ = false;
 };

@@ -41,7 +41,7 @@ Chain Archive::open(std::int64_t version) const {
   return chain;
 }
 
-void Archive::resume(std::int64_t version, std::int64_t shared) {
+void Archive::resume(std::int64_t version) {
   medium_ = make_rank_directory(options_.archive, rank_, options_.shared);
   for (const std::int64_t copy : versions()) {
     if (copy <= version) {
@@ -52,7 +52,6 @@ void Archive::resume(std::int64_t version, std::int64_t shared) {
   }
   medium_->remove(partial_name);
   medium_->sync();
-  progress_.unbroken = shared;
 }
 
 void Archive::copy(const StoredVersion& stored, const Identity& identity) {
@@ -62,7 +61,7 @@ void Archive::copy(const StoredVersion& stored, const Identity& identity) {
     Sink sink(*medium_, medium_->open_or_create(partial_name), unlimited);
     const SegmentHeader header{identity, 0, stored.info.version};
     sink.write(0, bytes_of(header.to_file_header()));
-    Batch batch(sink, header, SegmentHeader::first_offset, stored.info.version, 0);
+    Batch batch(sink, header, SegmentHeader::first_offset, stored.info.version, stored.origin.generation);
     copy_version(stored, batch);
     sink.sync();
   }
@@ -86,12 +85,11 @@ void Archive::submit(Reader::Pinned<StoredVersion> version, const Identity& iden
     Progress progress = this->progress();
     try {
       copy(pinned->stored, identity);
-      progress.newest = pinned->stored.info.version;
-      if (!has_gap_) progress.unbroken = progress.newest;
+      progress.newest = progress.copied = pinned->stored.info.version;
       progress.error.clear();
       prune(shared);
     } catch (const Error& error) {
-      has_gap_ = has_gap_ || progress.newest != pinned->stored.info.version;
+      progress.failed = pinned->stored.info.version;
       progress.error = error.what();
       progress.code = error.code();
     }

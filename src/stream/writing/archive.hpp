@@ -26,8 +26,8 @@ class Archive {
   /// In order.
   [[nodiscard]] std::vector<std::int64_t> versions() const;
   [[nodiscard]] Chain open(std::int64_t version) const;
-  /// Removes, durably, the copies above `version`. `shared` is the newest that all ranks have.
-  void resume(std::int64_t version, std::int64_t shared);
+  /// Removes, durably, the copies above `version`.
+  void resume(std::int64_t version);
 
   [[nodiscard]] bool is_due(std::int64_t version) const { return version % options_.archive_every == 0; }
   /// Waits for the last copy, and starts this one. No copy from `shared` on is removed, if that is given.
@@ -39,8 +39,9 @@ class Archive {
 
   struct Progress {
     std::int64_t newest = 0;
-    /// The last of the copies since the open, if none has failed. Every rank has all of its own up to this.
-    std::int64_t unbroken = 0;
+    /// The last versions since the open whose copies succeeded, and failed.
+    std::int64_t copied = 0;
+    std::int64_t failed = 0;
     std::string error;  ///< Of the last copy.
     ErrorCode code = ErrorCode::io;
   };
@@ -55,7 +56,6 @@ class Archive {
   std::unique_ptr<Medium> medium_;
   mutable std::mutex mutex_;
   Progress progress_;
-  bool has_gap_ = false;
   Task copier_;
 };
 

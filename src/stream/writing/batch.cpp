@@ -59,7 +59,9 @@ Run Batch::copy(const StoredArray& array) {
   return run;
 }
 
-void Batch::start_index(std::chrono::sys_time<std::chrono::nanoseconds> time, const Attributes& attributes) {
+void Batch::start_index(std::uint64_t timeline, std::chrono::sys_time<std::chrono::nanoseconds> time,
+                        const Attributes& attributes) {
+  index_.word(timeline);
   index_.word(static_cast<std::uint64_t>(time.time_since_epoch().count()));
   encode(index_, attributes);
 }
@@ -102,7 +104,7 @@ std::vector<Write> Batch::finish() {
 }
 
 void copy_version(const StoredVersion& stored, Batch& batch) {
-  batch.start_index(stored.info.time, stored.info.attributes);
+  batch.start_index(stored.origin.timeline, stored.info.time, stored.info.attributes);
   for (const StoredArray& array : stored.arrays) {
     const Run run = batch.copy(array);
     batch.add(array.name, Change::whole, array.layout(), std::span(&run, run.blocks == 0 ? 0 : 1));

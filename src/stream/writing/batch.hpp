@@ -50,7 +50,8 @@ class Batch {
 
   // The index, once all is written or staged. Arrays are added by name.
 
-  void start_index(std::chrono::sys_time<std::chrono::nanoseconds> time, const Attributes& attributes);
+  void start_index(std::uint64_t timeline, std::chrono::sys_time<std::chrono::nanoseconds> time,
+                   const Attributes& attributes);
   void add(std::string_view name, Change change, const ArrayLayout& layout, std::span<const Run> runs) {
     encode_entry(index_, name, change, layout, runs);
   }

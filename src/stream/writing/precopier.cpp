@@ -57,6 +57,7 @@ void Precopier::sample_all_if_due() {
   for (auto& [name, array] : arrays_.all()) {
     if (array.memory) array.forecast.observe(sample_of(*array.memory), start - *started_);
   }
+  has_new_samples_ = true;
   // Often enough to place a change within a 64th of the iteration, but in a twentieth of the time at most.
   const Clock::time_point end = Clock::now();
   next_sample_ = end + std::max({Clock::duration(std::chrono::milliseconds(1)), 20 * (end - start),
@@ -95,10 +96,11 @@ void Precopier::run(detail::FunctionRef<Batch&()> open_batch) {
       if (found != arrays_.all().end() && found->second.memory) write_early(found->second);
     }
     sample_all_if_due();
-    for (auto& [name, array] : arrays_.all()) {
-      if (is_stopping_) break;
-      const bool is_guessed = guesses_ && array.memory && !array.is_planned;
-      if (is_guessed && array.forecast.is_finished_at(elapsed())) write_early(array);
+    if (std::exchange(has_new_samples_, false)) {
+      for (auto& [name, array] : arrays_.all()) {
+        if (is_stopping_) break;
+        if (array.memory && !array.is_planned && array.forecast.is_finished_at(elapsed())) write_early(array);
+      }
     }
     if (batch != nullptr) std::exchange(batch, nullptr)->sink().settle();
     lock.lock();

@@ -49,6 +49,7 @@ class Precopier {
   std::optional<Clock::time_point> started_;
   Clock::duration last_length_{};
   Clock::time_point next_sample_;
+  bool has_new_samples_ = false;
   std::uint64_t written_bytes_ = 0;
 
   std::mutex mutex_;

@@ -36,10 +36,10 @@ std::unique_ptr<RankLog> RankLog::find(const std::filesystem::path& store, int r
   if (!medium) return nullptr;
   std::unique_ptr<File> lock = medium->open(anchor_name, Access::write);
   if (lock) take_writer_lock(*lock, medium->path(), options.shared.lock_wait);
-  const std::unique_ptr<Catalog> catalog = Catalog::open(*medium, rank, Access::write);
+  std::unique_ptr<Catalog> catalog = Catalog::open(*medium, rank, Access::write);
   if (!catalog || !lock) return nullptr;
   auto log = std::make_unique<RankLog>(std::move(medium), std::move(lock), options);
-  log->load(*catalog);
+  log->load(std::move(catalog));
   return log;
 }
 
@@ -66,11 +66,16 @@ RankLog::RankLog(std::unique_ptr<Medium> medium, std::unique_ptr<File> lock, con
       segment_bytes_(options.segment_bytes),
       meter_(options.bandwidth_bytes) {}
 
-void RankLog::load(Catalog& catalog) {
-  catalog.refresh();
-  head_ = catalog.head();
-  cut_off_ = catalog.cut_off();
-  starts_ = catalog.starts(head_.first_segment);
+void RankLog::load(std::unique_ptr<Catalog> catalog) {
+  found_ = std::move(catalog);
+  found_->refresh();
+  head_ = found_->head();
+  cut_off_ = found_->cut_off();
+  starts_ = found_->starts(head_.first_segment);
+}
+
+Origin RankLog::origin_of(std::int64_t version) {
+  return found_->chain_of(version, head_.first_segment)->origin_of(version);
 }
 
 void RankLog::publish(Head head) {
@@ -113,13 +118,15 @@ void RankLog::complete(const Remainder& remainder) {
   if (head.durable++ == 0) head.first_segment = remainder.segment;
   head.last_segment = remainder.segment;
   publish(head);
+  found_->refresh();
 }
 
-void RankLog::resume(std::int64_t version, const Identity& identity) {
+void RankLog::resume(std::int64_t version, const Identity& identity, const Origin& writer) {
   Head head = head_;
-  ++head.generation;
+  head.generation = writer.generation;
+  head.timeline = writer.timeline;
   if (version < head.durable || cut_off_ != 0) {
-    head.rewound_in = head.generation;
+    head.earlier_rewound_in = std::exchange(head.rewound_in, head.generation);
     head.rewound_to = version;
   }
   head.identity = identity;
@@ -129,14 +136,12 @@ void RankLog::resume(std::int64_t version, const Identity& identity) {
   head.is_finished = false;
   std::shared_ptr<Chain> chain;
   if (version > 0) {
-    const std::unique_ptr<Catalog> catalog =
-        Catalog::open(*medium_, static_cast<int>(identity.rank), Access::write);
-    catalog->refresh();
-    chain = catalog->chain_of(version, head.first_segment);
+    chain = found_->chain_of(version, head.first_segment);
     head.last_segment = chain->header().number;
   } else {
     head.first_segment = head.last_segment;
   }
+  found_.reset();
   publish(head);
 
   std::erase_if(starts_, [&](const auto& start) { return version == 0 || start.first > head_.last_segment; });
@@ -159,9 +164,9 @@ void RankLog::resume(std::int64_t version, const Identity& identity) {
   open_ = OpenSegment{chain->header(), chain->end_of(version)};
 }
 
-void RankLog::restore(const StoredVersion& stored, const Identity& identity) {
-  // Until the commit, the directory keeps what it had.
-  resume(head_.durable, identity);
+void RankLog::restore(const StoredVersion& stored, const Identity& identity, const Origin& writer) {
+  // After a crash the empty log is restored again, from the same copy.
+  resume(0, identity, writer);
   start_segment(stored.info.version);
   Batch batch(sinks_.at(open_->header.number), open_->header, open_->end, stored.info.version,
               head_.generation);
@@ -169,14 +174,13 @@ void RankLog::restore(const StoredVersion& stored, const Identity& identity) {
   sync();
   Head head = head_;
   head.first_segment = head.last_segment = open_->header.number;
-  head.oldest = head.durable = head.common = head.rewound_to = stored.info.version;
+  head.oldest = head.durable = head.common = stored.info.version;
+  // Again, since a reader may by now be waiting for version 1.
   head.rewound_in = ++head.generation;
+  head.rewound_to = 0;
   publish(head);
   open_->end = batch.end();
   starts_ = {{head_.last_segment, head_.durable}};
-  for (const std::uint64_t segment : numbers_in(*medium_, segment_prefix)) {
-    if (segment != head_.last_segment) erase_segment(segment);
-  }
 }
 
 bool RankLog::is_pinned(std::uint64_t segment) const {

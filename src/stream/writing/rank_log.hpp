@@ -52,10 +52,12 @@ class RankLog {
 
   /// Commits the version that the last writer had staged, if `remainder` makes it whole.
   void complete(const Remainder& remainder);
+  /// Of a kept version.
+  [[nodiscard]] Origin origin_of(std::int64_t version);
   /// Becomes the writer, from a kept version or from 0.
-  void resume(std::int64_t version, const Identity& identity);
+  void resume(std::int64_t version, const Identity& identity, const Origin& writer);
   /// The same, from a version that comes from elsewhere and replaces all.
-  void restore(const StoredVersion& stored, const Identity& identity);
+  void restore(const StoredVersion& stored, const Identity& identity, const Origin& writer);
 
   /// The next version, or another try at it. `is_partial` says that it may hold only changes, to arrays of
   /// `live_bytes` in all. If it starts at `SegmentHeader::first_offset`, it must hold them whole anyway.
@@ -79,7 +81,7 @@ class RankLog {
     bool has_durable_name = true;
   };
 
-  void load(Catalog& catalog);
+  void load(std::unique_ptr<Catalog> catalog);
   void start_segment(std::int64_t first_version);
   void publish(Head head);
   void publish_kept(Head head, std::optional<std::int64_t> common);
@@ -94,6 +96,7 @@ class RankLog {
   std::uint64_t segment_bytes_;
   Meter meter_;
   std::optional<log::AnchorFile> anchor_;
+  std::unique_ptr<Catalog> found_;  ///< Until `resume`.
   Head head_;
   std::int64_t cut_off_ = 0;
   std::map<std::uint64_t, std::int64_t> starts_;  ///< The first version of each segment in use.
