@@ -22,6 +22,8 @@ struct PERDURE_API StoreOptions {
   std::int64_t keep = 2;
   /// `delta=on|off`: write only the 4 KiB blocks that have changed.
   bool delta = false;
+  /// `direct=on|off`: write large versions past the page cache. Readers then get them from the disk.
+  bool direct = true;
   /// `segment=4MiB`: small versions share a file up to this size. Space is freed a file at a time.
   std::uint64_t segment_bytes = std::uint64_t{4} << 20;
   /// `stage=256MiB`: how much of a snapshot may wait in memory. It is then not durable on return.

@@ -55,6 +55,9 @@ class File {
   void write(std::uint64_t offset, Bytes bytes);
   /// Writes at least one byte, and returns how many.
   virtual std::size_t write_some(std::uint64_t offset, Bytes bytes) = 0;
+  /// As `write`, but past the page cache where that can be done. The place, the size and the memory are
+  /// aligned to `block_bytes`. No other kind of write to the file may be under way.
+  virtual void write_direct(std::uint64_t offset, Bytes blocks) { write(offset, blocks); }
   /// Makes a range read as zeros, and frees its space if it can: not once the file has been mapped
   /// for writing. The file's length stays.
   virtual void zero(std::uint64_t offset, std::uint64_t length) = 0;

@@ -85,6 +85,23 @@ std::size_t PosixFile::write_some(std::uint64_t offset, Bytes bytes) {
   return static_cast<std::size_t>(count);
 }
 
+void PosixFile::write_direct(std::uint64_t offset, Bytes blocks) {
+  std::call_once(direct_opening_, [&] {
+    const std::string name = format_text("/proc/self/fd/{}", fd());
+    direct_ = Descriptor([&] { return ::open(name.c_str(), O_WRONLY | O_DIRECT | O_CLOEXEC); });
+  });
+  while (direct_ && !blocks.empty()) {
+    const ssize_t count = retry_if_interrupted(
+        [&] { return ::pwrite(direct_.get(), blocks.data(), blocks.size(), to_offset(offset)); });
+    // The file system wants another alignment.
+    if (count == 0 || (count < 0 && errno == EINVAL)) break;
+    check(count, "write");
+    offset += static_cast<std::uint64_t>(count);
+    blocks = blocks.subspan(static_cast<std::size_t>(count));
+  }
+  write(offset, blocks);
+}
+
 bool PosixFile::try_punch_hole(std::uint64_t offset, std::uint64_t length) {
   const std::lock_guard lock(space_mutex_);
   // A store to a mapped hole needs space, and gets a signal if there is none.

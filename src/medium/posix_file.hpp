@@ -20,6 +20,7 @@ class PosixFile final : public File {
   [[nodiscard]] std::uint64_t size() const override;
   std::size_t read(std::uint64_t offset, MutableBytes into) const override;
   std::size_t write_some(std::uint64_t offset, Bytes bytes) override;
+  void write_direct(std::uint64_t offset, Bytes blocks) override;
   void zero(std::uint64_t offset, std::uint64_t length) override;
   void resize(std::uint64_t size_bytes) override;
   void start_writeback(std::uint64_t offset, std::uint64_t length) override;
@@ -45,6 +46,8 @@ class PosixFile final : public File {
   Sharing sharing_;
   unsigned opened_at_depth_ = fork_depth();
   std::atomic<bool> has_locked_ = false;
+  std::once_flag direct_opening_;
+  Descriptor direct_;  ///< Invalid where the file system has no direct writes.
   std::mutex space_mutex_;
   bool keeps_space_ = false;
 };

@@ -24,13 +24,14 @@ struct StoreKey {
   void (*apply)(StoreOptions&, const Setting&);
 };
 
-constexpr std::array<StoreKey, 21> store_keys = {{
+constexpr std::array<StoreKey, 22> store_keys = {{
     {"archive", [](StoreOptions& o, const Setting& s) { o.archive = s.as_text("a directory"); }},
     {"archive_every", [](StoreOptions& o, const Setting& s) { o.archive_every = version_count(s, false); }},
     {"archive_keep", [](StoreOptions& o, const Setting& s) { o.archive_keep = version_count(s, true); }},
     {"bandwidth", [](StoreOptions& o, const Setting& s) { o.bandwidth_bytes = s.as_size(); }},
     {"create", as_for_a_heap},
     {"delta", [](StoreOptions& o, const Setting& s) { o.delta = s.as_switch(); }},
+    {"direct", [](StoreOptions& o, const Setting& s) { o.direct = s.as_switch(); }},
     {"domain", as_for_a_heap},
     {"fence_delay", as_for_a_heap},
     {"keep", [](StoreOptions& o, const Setting& s) { o.keep = version_count(s, true); }},

@@ -116,7 +116,7 @@ TEST_F(StreamUpkeep, VerifyNamesTheRanksThatAreMissing) {
     const std::unique_ptr<stream::RankLog> log = stream::RankLog::find(store_path_, 1, {});
     stream::Identity identity = log->head().identity;
     identity.ranks = 5;
-    log->resume(1, identity);
+    log->resume(1, identity, {log->head().generation + 1});
   }
   EXPECT_THAT(stream({"verify", "s"}), FieldsAre(1, HasSubstr("missing here, of 5 ranks: 0, 2 to 4\n"), ""));
   EXPECT_THAT(stream({"verify", "s", "--allow-missing"}), prints(HasSubstr("is sound")));

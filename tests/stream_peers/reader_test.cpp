@@ -86,7 +86,7 @@ TEST_F(RemoteReader, LearnsOfADeathAndOfARewind) {
   EXPECT_EQ(remote.wait(3), (StoreEvent{Kind::died, 3}));
   // As a collective restart does when another rank is behind.
   const std::unique_ptr<stream::RankLog> log = stream::RankLog::find(path_, 0, {});
-  log->resume(2, stream::Identity(log->head().identity));
+  log->resume(2, stream::Identity(log->head().identity), {log->head().generation + 1});
   EXPECT_EQ(remote.wait(3), (StoreEvent{Kind::rewound, 2}));
 }
 

@@ -55,10 +55,10 @@ void Archive::resume(std::int64_t version) {
 }
 
 void Archive::copy(const StoredVersion& stored, const Identity& identity) {
-  Meter unlimited;
+  Channel channel(0, false);
   medium_->remove(partial_name);
   {
-    Sink sink(*medium_, medium_->open_or_create(partial_name), unlimited);
+    Sink sink(*medium_, medium_->open_or_create(partial_name), channel);
     const SegmentHeader header{identity, 0, stored.info.version};
     sink.write(0, bytes_of(header.to_file_header()));
     Batch batch(sink, header, SegmentHeader::first_offset, stored.info.version, stored.origin.generation);

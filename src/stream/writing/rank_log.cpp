@@ -64,7 +64,7 @@ RankLog::RankLog(std::unique_ptr<Medium> medium, std::unique_ptr<File> lock, con
       anchor_path_(std::filesystem::absolute(medium_->path()) / anchor_name),
       keep_(options.keep),
       segment_bytes_(options.segment_bytes),
-      meter_(options.bandwidth_bytes) {}
+      channel_(options.bandwidth_bytes, options.direct) {}
 
 void RankLog::load(std::unique_ptr<Catalog> catalog) {
   found_ = std::move(catalog);
@@ -160,7 +160,7 @@ void RankLog::resume(std::int64_t version, const Identity& identity, const Origi
   }
   // A reader may have mapped a version that was dropped, and appending would write over that.
   if (is_pinned(head_.last_segment)) return;
-  sinks_.try_emplace(head_.last_segment, *medium_, std::move(file), meter_);
+  sinks_.try_emplace(head_.last_segment, *medium_, std::move(file), channel_);
   open_ = OpenSegment{chain->header(), chain->end_of(version)};
 }
 
@@ -219,7 +219,7 @@ void RankLog::start_segment(std::int64_t first_version) {
   }
   if (!sinks_.contains(number)) {
     if (sinks_.size() >= max_open_sinks) sinks_.erase(sinks_.begin());
-    sinks_.try_emplace(number, *medium_, medium_->open_or_create(segment_name(number)), meter_);
+    sinks_.try_emplace(number, *medium_, medium_->open_or_create(segment_name(number)), channel_);
   }
   open_ = OpenSegment{.header = {head_.identity, number, first_version}, .has_durable_name = false};
   Sink& sink = sinks_.at(number);

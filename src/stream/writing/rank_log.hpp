@@ -46,7 +46,7 @@ class RankLog {
   [[nodiscard]] std::int64_t cut_off() const { return cut_off_; }
   [[nodiscard]] const std::string& path() const { return medium_->path(); }
   /// For any thread.
-  [[nodiscard]] std::uint64_t written_bytes() const { return meter_.total_bytes(); }
+  [[nodiscard]] std::uint64_t written_bytes() const { return channel_.total_bytes(); }
 
   // Before the first batch.
 
@@ -94,7 +94,7 @@ class RankLog {
   std::string anchor_path_;
   std::int64_t keep_;
   std::uint64_t segment_bytes_;
-  Meter meter_;
+  Channel channel_;
   std::optional<log::AnchorFile> anchor_;
   std::unique_ptr<Catalog> found_;  ///< Until `resume`.
   Head head_;

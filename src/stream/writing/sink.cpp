@@ -8,27 +8,24 @@
 namespace perdure::stream {
 namespace {
 
-constexpr std::size_t file_buffer_bytes = 256 * kib;
 /// A multiple of the page cache's largest unit, which is then never written while the disk is taking it.
 constexpr std::uint64_t writeback_bytes = 4 * mib;
 
 }  // namespace
 
-void Meter::take_time_for(std::uint64_t size_bytes) {
-  // A sleep always runs over, and the next writes may make up for this much.
-  constexpr std::chrono::milliseconds slack{1};
-  const Clock::time_point now = Clock::now();
-  busy_until_ = std::max(busy_until_, now - slack) +
-                std::chrono::nanoseconds(size_bytes * std::nano::den / bytes_per_second_);
-  if (busy_until_ > now + slack / 2) std::this_thread::sleep_until(busy_until_);
-}
-
-Sink::Sink(Medium& medium, std::unique_ptr<File> file, Meter& meter)
+Sink::Sink(Medium& medium, std::unique_ptr<File> file, Channel& channel)
     : file_(std::move(file)),
-      meter_(meter),
-      lines_(log::has_line_records(medium) ? medium.lines() : nullptr),
-      capacity_bytes_(lines_ != nullptr ? block_bytes : file_buffer_bytes),
-      buffer_(capacity_bytes_) {}
+      channel_(channel),
+      lines_(log::has_line_records(medium) ? medium.lines() : nullptr) {}
+
+Sink::~Sink() {
+  try {
+    if (is_writing_) channel_.drain();
+  } catch (const std::exception&) {
+    // Nothing that they wrote was committed.
+    return;
+  }
+}
 
 void Sink::reserve(std::uint64_t end) {
   if (lines_ == nullptr || end <= mapped_.size()) return;
@@ -51,14 +48,48 @@ void Sink::write(std::uint64_t offset, Bytes bytes) {
   }
 }
 
-void Sink::pass_on() {
-  const Bytes content = buffer_.bytes().first(std::exchange(filled_, 0));
+void Sink::make_room(std::uint64_t offset) {
+  pass_on(offset == start_ + filled_);
+  if (filled_ != 0) return;
+  start_ = offset;
+  // A direct write needs its memory aligned as its place in the file is.
+  const std::size_t lead_bytes = lines_ != nullptr ? 0 : offset % block_bytes;
+  gathered_ = channel_.buffer() + lead_bytes;
+  capacity_bytes_ = lines_ != nullptr ? block_bytes : channel_.capacity_bytes() - lead_bytes;
+}
+
+void Sink::pass_on(bool row_goes_on) {
+  const Bytes content(gathered_, std::exchange(filled_, 0));
+  capacity_bytes_ = 0;
   if (content.empty()) return;
-  meter_.add(content.size());
-  if (lines_ != nullptr) return lines_->stream(mapped_.data() + start_, content);
-  file_->write(start_, content);
-  if (start_ != waiting_end_) waiting_start_ = start_;
-  waiting_end_ = start_ + content.size();
+  if (lines_ != nullptr) {
+    channel_.count(content.size());
+    return lines_->stream(mapped_.data() + start_, content);
+  }
+  if (content.size() < Channel::least_direct_bytes) return write_cached(start_, content);
+  const std::uint64_t first = align_up(start_, block_bytes);
+  const std::uint64_t end = align_down(start_ + content.size(), block_bytes);
+  const Bytes tail = content.subspan(end - start_);
+  write_cached(start_, content.first(first - start_));
+  channel_.count(end - first);
+  is_writing_ = true;
+  channel_.write_direct(*file_, first, content.subspan(first - start_, end - first));
+  if (!row_goes_on) return write_cached(end, tail);
+  start_ = end;
+  gathered_ = channel_.buffer();
+  capacity_bytes_ = channel_.capacity_bytes();
+  filled_ = tail.size();
+  std::ranges::copy(tail, gathered_);
+}
+
+void Sink::write_cached(std::uint64_t offset, Bytes bytes) {
+  if (bytes.empty()) return;
+  // A page that turned dirty beside a direct write could not be dropped from the cache after it.
+  if (std::exchange(is_writing_, false)) channel_.drain();
+  channel_.count(bytes.size());
+  file_->write(offset, bytes);
+  if (offset != waiting_end_) waiting_start_ = offset;
+  waiting_end_ = offset + bytes.size();
   if (const std::uint64_t end = align_down(waiting_end_, writeback_bytes); end > waiting_start_) {
     file_->start_writeback(waiting_start_, end - waiting_start_);
     waiting_start_ = end;
@@ -66,7 +97,8 @@ void Sink::pass_on() {
 }
 
 void Sink::settle(CallSite site) {
-  pass_on();
+  pass_on(false);
+  if (std::exchange(is_writing_, false)) channel_.drain();
   if (lines_ != nullptr) lines_->fence(site);
 }
 
