@@ -80,11 +80,15 @@ test-folders: python-env
 	$(configure) -B $(BUILD)/asan $(sanitized) -DPERDURE_SANITIZE=address,undefined -DPERDURE_BUILD_FUZZERS=ON
 	$(configure) -B $(BUILD)/tsan $(sanitized) -DPERDURE_SANITIZE=thread
 
-bench: ## Measure Perdure beside its peers; takes BENCH_ARGS
+adios2_library = $(BUILD)/adios2/adios2/libadios2_c.so
+$(adios2_library): | python-env
+	$(python_env)/bin/python -m pip install --quiet --no-deps --target $(BUILD)/adios2 'adios2>=2.10,<3'
+
+bench: $(adios2_library) ## Measure Perdure beside its peers; takes BENCH_ARGS
 	$(need) core server compiler bench
 	$(configure) -B $(BUILD) $(with_server) $(with_compiler) -DPERDURE_BUILD_BENCH=ON
 	$(call compile,$(BUILD)) --target perdure_bench
-	$(BUILD)/perdure_bench $(BENCH_ARGS)
+	$(BUILD)/perdure_bench --adios2-library $(adios2_library) $(BENCH_ARGS)
 
 bench-lint: all ## Measure perdure lint: false alarms, planted bugs and time
 	$(need) bench python

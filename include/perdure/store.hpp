@@ -3,6 +3,7 @@
 #include <perdure/export.h>
 #include <perdure/group.h>
 #include <perdure/array_layout.hpp>
+#include <perdure/detail/function_ref.hpp>
 #include <perdure/error.hpp>
 #include <perdure/store_options.hpp>
 #include <perdure/store_status.hpp>
@@ -147,7 +148,7 @@ class PERDURE_API Store {
   /// ones stay readable to this reader. The writer's end is told only when no such version is left. A signal
   /// handler or `interrupt` ends the wait early, as a timeout.
   StoreEvent wait(std::int64_t after, std::optional<std::chrono::milliseconds> timeout = {});
-  /// Ends another thread's `wait`, or else the next one that would sleep.
+  /// Ends another thread's `wait`, or else the next one that would sleep. A signal handler may call it.
   void interrupt();
   /// Gives up the versions that `latest` and `wait` hold.
   void release();
@@ -158,6 +159,9 @@ class PERDURE_API Store {
   static std::vector<int> ranks(const std::filesystem::path& path);
   /// Checks every checksum of every kept version. It works beside a writer.
   static StoreReport verify(const std::filesystem::path& path, int rank, const StoreOptions& options = {});
+  using Progress = detail::FunctionRef<void(std::uint64_t checked_bytes)>;
+  static StoreReport verify(const std::filesystem::path& path, int rank, const StoreOptions& options,
+                            Progress progress);
   /// Drops all but the newest `options.keep` versions of a rank that has no writer, though never the newest
   /// that all ranks have. Returns the bytes freed.
   static std::uint64_t collect(const std::filesystem::path& path, int rank, const StoreOptions& options = {});

@@ -39,9 +39,14 @@ std::optional<std::int64_t> common_version(const std::filesystem::path& path, co
 std::vector<int> Store::ranks(const std::filesystem::path& path) { return stream::list_ranks(path); }
 
 StoreReport Store::verify(const std::filesystem::path& path, int rank, const StoreOptions& options) {
+  return verify(path, rank, options, [](std::uint64_t /*checked_bytes*/) {});
+}
+
+StoreReport Store::verify(const std::filesystem::path& path, int rank, const StoreOptions& options,
+                          Progress progress) {
   stream::validate(options);
   try {
-    return stream::Reader::open(path, rank, options.shared)->verify();
+    return stream::Reader::open(path, rank, options.shared)->verify(progress);
   } catch (const Error& error) {
     if (error.code() != ErrorCode::damaged) throw;
     return {.problems = {error.what()}};

@@ -11,6 +11,8 @@ ROOT = Path(__file__).resolve().parents[2]
 PATIENCE_SECONDS = 120
 MPIRUN = [
     *("env", "OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"),
+    # Without it, mpirun listens on every address.
+    "LD_PRELOAD=" + os.environ.get("PERDURE_MPI_LOOPBACK", ""),
     *("mpirun", "--oversubscribe", "-n", "4", "--timeout", str(PATIENCE_SECONDS - 20)),
     *("--mca", "pml", "ob1", "--mca", "btl", "self,vader", "--mca", "oob_tcp_if_include", "lo"),
     *("--mca", "mpi_yield_when_idle", "1"),

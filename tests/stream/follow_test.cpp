@@ -8,6 +8,7 @@
 
 #include "medium/sim/memory_recorder.hpp"
 #include "stream/fixture.hpp"
+#include "support/temp_dir.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -110,6 +111,30 @@ TEST_F(Readers, SeeNoVersionWhoseCommitFailed) {
   recorder->inject(sim::Fault::io_error, recorder->attempts() - before - 3);
   EXPECT_THAT([&] { writer.snapshot(); }, fails_with(ErrorCode::io, "stream.anchor: cannot sync"));
   EXPECT_EQ(open("readonly").latest(), 2);
+}
+
+TEST_F(Readers, AreToldWhenTheirDirectoryHasBeenRemoved) {
+  open().snapshot();
+  Store reader = open("readonly");
+  fs::remove_all(rank_path_);
+  EXPECT_THAT([&] { reader.wait(1); }, fails_with(ErrorCode::io, "was removed while it was open"));
+}
+
+// On a disk, where the page cache and direct writes have to agree.
+TEST_F(Readers, SeeWhatWasWrittenPastThePageCacheIntoAFileThatTheyAreReading) {
+  const TempDir disk;
+  Store writer = Store::open(disk.path(), 0, "segment=12m");
+  Store reader = Store::open(disk.path(), 0, "readonly");
+  constexpr std::size_t size_bytes = 3 * mib + 4321;
+  auto writing = std::async(std::launch::async, [&] {
+    advance(writer, 24, size_bytes);
+    writer.close();
+  });
+  for (StoreEvent event = reader.wait(0); event.kind == Kind::version; event = reader.wait(event.version)) {
+    ASSERT_TRUE(holds(reader, "a", event.version, filled(size_bytes, event.version)));
+  }
+  writing.get();
+  EXPECT_EQ(reader.latest(), 24);
 }
 
 TEST_F(Readers, AnotherThreadCanEndAWait) {

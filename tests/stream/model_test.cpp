@@ -52,7 +52,7 @@ class RandomProgram {
   std::uint64_t below(std::uint64_t limit) { return random_() % limit; }
 
   std::size_t size_for(const std::string& name) {
-    constexpr std::array<std::size_t, 7> sizes = {0, 1, 4096, 4097, 30'000, 200'000, 1'500'000};
+    constexpr std::array<std::size_t, 7> sizes = {0, 1, 4096, 4097, 30'000, 200'000, 2'500'000};
     return stored_.contains(name) ? stored_[name].size() : sizes[below(sizes.size())];
   }
 
@@ -135,7 +135,7 @@ TEST_P(StoreModel, EveryKeptVersionHoldsWhatTheProgramStored) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Options, StoreModel,
-                         ::testing::Values("", "delta", "delta,tracker=compare,precopy",
+                         ::testing::Values("", "direct=off", "delta", "delta,tracker=compare,precopy",
                                            "medium=dax-emulated",
                                            "medium=dax-emulated,delta,precopy,stage=100k", "stage=1m,precopy",
                                            "stage=8k,delta"));

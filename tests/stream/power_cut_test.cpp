@@ -94,13 +94,15 @@ class PowerCuts : public StoreFixture {
       if (line.starts_with(text))
         sites.insert(fs::path(file).filename().string() + ":" + std::to_string(number));
     }
+    const std::size_t steps_left = trial.trace.operations.size() - trial.first_step;
     ASSERT_NE(std::erase_if(trial.trace.operations,
                             [&](const sim::Operation& operation) {
                               return sites.contains(fs::path(operation.site).filename());
                             }),
               0)
         << text;
-    trial.first_step = std::min(trial.first_step, trial.trace.operations.size());
+    // None of those lies after a later start.
+    if (trial.first_step != 0) trial.first_step = trial.trace.operations.size() - steps_left;
     EXPECT_NE(find_wrong_state(trial, 2000), std::nullopt) << file << ": " << text;
   }
 
@@ -262,6 +264,25 @@ TEST_F(PowerCuts, NorIsOneAfterAKillOrAFailedWrite) {
     const Trial trial = one_rank(seed % 4 == 0 ? "medium=sim-dax" : "medium=sim,keep=1", fault, seed);
     ASSERT_EQ(find_wrong_state(trial, 120, seed), std::nullopt) << seed;
   }
+}
+
+TEST_F(PowerCuts, NorOneThatTakesSeveralDirectWrites) {
+  constexpr std::size_t size_bytes = 3 * mib + 100;
+  const auto recorder = start_recording();
+  Store store = open("medium=sim,keep=1,segment=8k");
+  for (int version = 1; version <= 3; ++version) {
+    advance(store, version, size_bytes);
+    recorder->acknowledge(version);
+  }
+  store.close();
+  const auto check = [&](std::uint64_t promised) {
+    Store restarted = open();
+    const std::int64_t latest = restarted.latest();
+    require_version(latest, promised);
+    if (latest != 0 && !holds(restarted, "a", latest, filled(size_bytes, latest)))
+      throw std::runtime_error("wrong content");
+  };
+  expect_no_wrong_state({recorder->trace(), check}, 40);
 }
 
 TEST_F(PowerCuts, TheArchiveAloneIsEnough) { expect_no_wrong_state(lost_disk(), 300); }

@@ -20,11 +20,8 @@ class StreamVerify final : public Command {
 
   Exit run() override {
     ranks_ = store_.ranks();
-    ProgressLine progress("Verifying");
-    for (std::size_t done = 0; done < ranks_.size(); ++done) {
-      check(ranks_[done]);
-      progress(done + 1, ranks_.size());
-    }
+    ProgressLine progress("MiB verified");
+    for (const int rank : ranks_) check(rank, progress);
     progress.clear();
     for (int rank = 0; rank < rank_count_; ++rank) {
       if (!std::ranges::binary_search(ranks_, rank)) missing_.push_back(static_cast<std::uint64_t>(rank));
@@ -35,9 +32,11 @@ class StreamVerify final : public Command {
   }
 
  private:
-  void check(int rank) {
+  void check(int rank, ProgressLine& progress) {
     try {
-      const StoreReport report = Store::verify(store_.path(), rank, store_.options());
+      const StoreReport report = Store::verify(
+          store_.path(), rank, store_.options(),
+          [&](std::uint64_t checked_bytes) { progress((total_.checked_bytes + checked_bytes) >> 20, 0); });
       total_.problems.insert(total_.problems.end(), report.problems.begin(), report.problems.end());
       total_.versions += report.versions;
       total_.checked_bytes += report.checked_bytes;

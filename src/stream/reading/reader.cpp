@@ -102,8 +102,14 @@ auto Reader::looking(Body body) {
       const Look look(*this);
       return body(look.writer());
     } catch (const Error& error) {
+      if (error.code() != ErrorCode::damaged) throw;
+      if (!medium_->open(anchor_name, Access::read)) {
+        fail(ErrorCode::io,
+             "{} was removed while it was open. Open it again once a restart has brought it back",
+             medium_->path());
+      }
       // A rewind removes segments whatever their locks.
-      if (error.code() != ErrorCode::damaged || !catalog_->has_new_writer()) throw;
+      if (!catalog_->has_new_writer()) throw;
     }
   }
 }
@@ -256,9 +262,9 @@ void Reader::release() {
   followed_.reset();
 }
 
-StoreReport Reader::verify() {
+StoreReport Reader::verify(Store::Progress progress) {
   return looking([&](WriterState /*writer*/) {
-    StoreReport report = verify_kept_versions(*catalog_, medium_->path());
+    StoreReport report = verify_kept_versions(*catalog_, medium_->path(), progress);
     if (!report.problems.empty() && catalog_->has_new_writer())
       throw Error(ErrorCode::damaged, report.problems[0]);
     return report;

@@ -45,8 +45,9 @@ class Reader final : public Source {
     std::uint64_t segment = 0;
   };
   Pinned<StoredVersion> pin_version(std::int64_t version);
+  Pinned<StoredArray> pin_array(std::string_view name, std::int64_t version);
 
-  StoreReport verify();
+  StoreReport verify(Store::Progress progress);
 
  private:
   /// Versions that stay readable here, even when the store no longer keeps them.
@@ -61,7 +62,6 @@ class Reader final : public Source {
   template <class Body>
   auto looking(Body body);
 
-  Pinned<StoredArray> pin_array(std::string_view name, std::int64_t version);
   // These need a `Look`.
   std::shared_ptr<Chain> chain_of(std::int64_t version);
   Pin pin_segment(std::uint64_t segment);

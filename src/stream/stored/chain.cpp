@@ -113,15 +113,13 @@ StoredVersion Chain::all_of(std::int64_t version) const {
   return stored;
 }
 
-std::uint64_t Chain::check(std::int64_t version) const {
-  std::uint64_t checked_bytes = 0;
+void Chain::check(std::int64_t version, detail::FunctionRef<void(std::uint64_t)> on_checked) const {
   for (const auto& [name, history] : histories_) {
     const auto layer =
         std::ranges::lower_bound(history, version, {}, [](const auto& each) { return each->version; });
     if (layer == history.end() || (*layer)->version != version) continue;
-    checked_bytes += StoredArray{name, file_, {*layer}}.check_newest_layer();
+    StoredArray{name, file_, {*layer}}.check_newest_layer(on_checked);
   }
-  return checked_bytes;
 }
 
 }  // namespace perdure::stream

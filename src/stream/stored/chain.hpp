@@ -33,8 +33,11 @@ class Chain {
   [[nodiscard]] Origin origin_of(std::int64_t version) const { return at(version).origin; }
   [[nodiscard]] std::optional<StoredArray> find(std::string_view name, std::int64_t version) const;
   [[nodiscard]] StoredVersion all_of(std::int64_t version) const;
-  /// Checks the blocks that this version wrote, and returns their size.
-  std::uint64_t check(std::int64_t version) const;
+  /// Checks the blocks that this version wrote.
+  void check(std::int64_t version, detail::FunctionRef<void(std::uint64_t size_bytes)> on_checked) const;
+  void check(std::int64_t version) const {
+    check(version, [](std::uint64_t /*size_bytes*/) {});
+  }
 
  private:
   struct Version {

@@ -123,20 +123,18 @@ ArrayView StoredArray::view(std::shared_ptr<const void> pin) const {
   return {layout(), bytes, true, mapped};
 }
 
-std::uint64_t StoredArray::check_newest_layer() const {
+void StoredArray::check_newest_layer(detail::FunctionRef<void(std::uint64_t)> on_checked) const {
   const Layer& layer = *layers.front();
   const std::uint64_t size_bytes = layout().size_bytes();
   std::vector<std::byte> room(std::min(size_bytes, piece_blocks * block_bytes));
-  std::uint64_t checked_bytes = 0;
   for (const Run& run : layer.entry.runs) {
     for (std::uint64_t from = run.first_block; from < run.end_block(); from += piece_blocks) {
       const std::uint64_t to = std::min(from + piece_blocks, run.end_block());
       const std::uint64_t piece_bytes = std::min(to * block_bytes, size_bytes) - from * block_bytes;
       read_run(*this, layer, run.part(from, to), MutableBytes(room).first(piece_bytes));
-      checked_bytes += piece_bytes;
+      on_checked(piece_bytes);
     }
   }
-  return checked_bytes;
 }
 
 }  // namespace perdure::stream

@@ -35,8 +35,8 @@ struct StoredArray {
   [[nodiscard]] bool can_be_mapped() const;
   /// A mapping keeps `pin`.
   [[nodiscard]] ArrayView view(std::shared_ptr<const void> pin) const;
-  /// Checks only what the newest layer holds, and returns its size.
-  std::uint64_t check_newest_layer() const;
+  /// Checks only what the newest layer holds.
+  void check_newest_layer(detail::FunctionRef<void(std::uint64_t size_bytes)> on_checked) const;
 };
 
 /// Who wrote a version. See `Head`.

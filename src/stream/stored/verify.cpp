@@ -4,7 +4,7 @@
 
 namespace perdure::stream {
 
-StoreReport verify_kept_versions(Catalog& catalog, const std::string& path) {
+StoreReport verify_kept_versions(Catalog& catalog, const std::string& path, Store::Progress progress) {
   StoreReport report;
   const auto note = [&](detail::FunctionRef<void()> check) {
     try {
@@ -14,6 +14,7 @@ StoreReport verify_kept_versions(Catalog& catalog, const std::string& path) {
       if (std::ranges::count(report.problems, error.what()) == 0) report.problems.emplace_back(error.what());
     }
   };
+  const auto count = [&](std::uint64_t size_bytes) { progress(report.checked_bytes += size_bytes); };
   const Head& head = catalog.head();
   if (!catalog.anchor_damage().empty()) report.problems.push_back(catalog.anchor_damage());
   if (catalog.cut_off() != 0) {
@@ -24,13 +25,10 @@ StoreReport verify_kept_versions(Catalog& catalog, const std::string& path) {
     ++report.versions;
     note([&] {
       const std::shared_ptr<Chain> chain = catalog.chain_of(version, head.first_segment);
-      if (version > head.oldest) {
-        report.checked_bytes += chain->check(version);
-        return;
-      }
+      if (version > head.oldest) return chain->check(version, count);
       // The oldest also needs what is left of those before it.
       for (const StoredArray& array : chain->all_of(version).arrays) {
-        note([&] { array.for_each_piece([&](auto, Bytes piece) { report.checked_bytes += piece.size(); }); });
+        note([&] { array.for_each_piece([&](auto, Bytes piece) { count(piece.size()); }); });
       }
     });
   }

@@ -7,7 +7,7 @@ namespace {
 
 /// It stays in the cache until the kernel has copied it.
 constexpr std::uint64_t cached_piece_bytes = 256 * kib;
-constexpr std::uint64_t direct_piece_bytes = 8 * mib;
+constexpr std::uint64_t direct_piece_bytes = 2 * mib;
 
 std::size_t piece_bytes_for(std::uint64_t bytes_per_second, bool is_direct) {
   const std::uint64_t largest = is_direct ? direct_piece_bytes : cached_piece_bytes;

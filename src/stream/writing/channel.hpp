@@ -46,8 +46,8 @@ class Channel {
 
   std::uint64_t bytes_per_second_;
   std::size_t capacity_bytes_;
-  /// One fills while the disk takes one, and another waits for it.
-  std::array<Slot, 3> slots_;
+  /// A disk may finish all its requests at once, and then needs as many again to be waiting.
+  std::array<Slot, 16> slots_;
   std::size_t current_ = 0;
   std::atomic<std::uint64_t> total_bytes_ = 0;
   Clock::time_point busy_until_;

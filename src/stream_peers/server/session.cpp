@@ -148,12 +148,8 @@ void Session::read(std::uint32_t call, const Request& request) {
     return reply(call, room);
   }
   // One pin for all pieces, so that neither collection nor a rewind comes between them.
-  const stream::Reader::Pinned<stream::StoredVersion> version = reader().pin_version(request.number);
-  const auto array = std::ranges::find(version.stored.arrays, request.text, &stream::StoredArray::name);
-  if (array == version.stored.arrays.end()) {
-    fail(ErrorCode::not_found, "version {} has no array '{}'", request.number, request.text);
-  }
-  const std::uint64_t array_bytes = array->layout().size_bytes();
+  const auto array = reader().pin_array(request.text, request.number);
+  const std::uint64_t array_bytes = array.stored.layout().size_bytes();
   if (request.offset_bytes > array_bytes || request.size_bytes > array_bytes - request.offset_bytes) {
     fail(ErrorCode::invalid_argument, "'{}' has {} bytes, so {} cannot be read from byte {}", request.text,
          array_bytes, request.size_bytes, request.offset_bytes);
@@ -161,7 +157,7 @@ void Session::read(std::uint32_t call, const Request& request) {
   for (std::uint64_t done_bytes = 0; done_bytes < request.size_bytes;) {
     const MutableBytes piece =
         MutableBytes(room).first(std::min(room.size(), request.size_bytes - done_bytes));
-    array->read(request.offset_bytes + done_bytes, piece);
+    array.stored.read(request.offset_bytes + done_bytes, piece);
     done_bytes += piece.size();
     if (!send(done_bytes < request.size_bytes ? Reply::piece : Reply::last_piece, call, piece)) return;
   }
