@@ -109,7 +109,7 @@ void run_arrays_on_disk(const Settings& settings, Report& report) {
       return make_adios2_writer(a, d, settings.adios2_library);
     });
   }
-  run_races("arrays-disk", entrants, settings.directory, 9, settings, report,
+  run_races("arrays-disk", entrants, settings.directory, 15, settings, report,
             [&](std::size_t arrays, const Seconds& seconds) {
               report.require_at_most(
                   fmt::format("{} arrays on the disk, time against the fastest raw write", arrays),

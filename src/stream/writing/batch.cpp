@@ -12,6 +12,12 @@ namespace {
 std::uint64_t copy_block(Bytes block, MutableBytes room) {
   std::memcpy(room.data(), block.data(), block.size());
   if (room.size() > block.size()) std::memset(room.data() + block.size(), 0, room.size() - block.size());
+  // Memory would be idle during the checksum. Asking for much more than this stalls the processor.
+  constexpr std::uintptr_t ahead_bytes = 1536;
+  const auto next = reinterpret_cast<std::uintptr_t>(block.data() + block.size());
+  for (std::uintptr_t at = 0; at < ahead_bytes; at += line_bytes) {
+    __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2);
+  }
   return checksum(room.first(block.size()));
 }
 
