@@ -98,7 +98,7 @@ void run_arrays_on_disk(const Settings& settings, Report& report) {
       {"perdure", [](const ArraySet& a, Directory d) { return make_store_writer(a, d, ""); }},
       {"raw", [](const ArraySet& a, Directory d) { return make_raw_writer(a, d, Files::created); }},
       {"raw-reused", [](const ArraySet& a, Directory d) { return make_raw_writer(a, d, Files::reused); }},
-      {"raw-direct",
+      {"direct",
        [](const ArraySet& a, Directory d) { return make_raw_writer(a, d, Files::reused, O_DIRECT); }},
       {"hdf5", [](const ArraySet& a, Directory d) { return make_hdf5_writer(a, d, Files::created); }},
       {"hdf5-reused", [](const ArraySet& a, Directory d) { return make_hdf5_writer(a, d, Files::reused); }}};
@@ -111,9 +111,11 @@ void run_arrays_on_disk(const Settings& settings, Report& report) {
   }
   run_races("arrays-disk", entrants, settings.directory, 15, settings, report,
             [&](std::size_t arrays, const Seconds& seconds) {
-              report.require_at_most(
-                  fmt::format("{} arrays on the disk, time against the fastest raw write", arrays),
-                  time_against_fastest(seconds, {"raw"}), 1.1);
+              for (const std::string_view kind : {"raw", "direct"}) {
+                report.require_at_most(
+                    fmt::format("{} arrays on the disk, time against one {} write", arrays, kind),
+                    time_against_fastest(seconds, {kind}), 1.1);
+              }
               if (arrays != array_counts(settings).back()) return;
               report.require_at_least(fmt::format("{} arrays on the disk, against the fastest peer", arrays),
                                       1 / time_against_fastest(seconds, {"hdf5", "adios2"}), 2);

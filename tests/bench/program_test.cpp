@@ -101,7 +101,7 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
 
   const unsigned server_targets = report.contains("server-sync_skipped") ? 0 : 21;
   EXPECT_EQ(report.at("targets").size(),
-            server_targets + compiler_targets + (report.contains("watched_skipped") ? 79 : 80));
+            server_targets + compiler_targets + (report.contains("watched_skipped") ? 81 : 82));
   for (const json& target : report.at("targets")) {
     const json& figure = target.at("figure");
     EXPECT_TRUE(figure.is_number()) << target;
