@@ -25,7 +25,7 @@
 #define PD_VOLATILE PD_LINT_FACT("volatile")
 
 /* Before a function, or its declaration. Its body is not looked into. The first three act on the range that
- * its first pointer and its first integer after that give, or with no integer on one cache line. */
+ * its parameters give, in one of the forms that docs/lint.md lists. */
 
 /* It starts a write-back, which a later fence completes. */
 #define PD_FLUSH PD_LINT_FACT("flush")

@@ -61,8 +61,6 @@ SmallVector<const Value*, 4> origins_of(const Value* pointer) {
   return origins;
 }
 
-bool is_among(StringRef name, StringRef names) { return is_contained(split(names, ' '), name); }
-
 StringRef callee_name(const CallBase& call) {
   const auto* const callee = dyn_cast<Function>(call.getCalledOperand());
   return callee == nullptr ? "" : GlobalValue::dropLLVMManglingEscape(callee->getName());

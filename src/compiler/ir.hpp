@@ -8,6 +8,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "compiler/name_list.hpp"
+
 namespace perdure::compiler {
 
 using Builder = llvm::IRBuilder<>;
@@ -43,9 +45,6 @@ struct Place {
 
 /// The variables, arguments, loads and calls from which a pointer may have been derived.
 llvm::SmallVector<const llvm::Value*, 4> origins_of(const llvm::Value* pointer);
-
-/// Whether it is one of `names`, which spaces separate.
-bool is_among(llvm::StringRef name, llvm::StringRef names);
 
 /// Empty for an indirect call.
 llvm::StringRef callee_name(const llvm::CallBase& call);

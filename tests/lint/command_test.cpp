@@ -129,6 +129,18 @@ TEST_F(LintCommand, EachRuleHasItsSwitch) {
   EXPECT_EQ(lint({"a.c", "--only", "unpersisted"}).status, 1);
 }
 
+TEST_F(LintCommand, ChecksOnlyTheEntryPointThatIsNamed) {
+  write("a.c", std::string(unfenced) + "void save(long* word) { *word = 1; pmem_persist(word, 8); }\n");
+  EXPECT_EQ(lint({"a.c", "--entry", "set"}).status, 1);
+  EXPECT_EQ(lint({"a.c", "--entry", "save"}), (ProcessResult{0, "", ""}));
+}
+
+TEST_F(LintCommand, SaysHowLongItTook) {
+  write("a.c", unfenced);
+  EXPECT_THAT(lint({"a.c", "--times"}).err,
+              ::testing::MatchesRegex("compiling took [0-9.]+ s, and checking [0-9.]+ s\n"));
+}
+
 TEST_F(LintCommand, ACommentSuppressesOneFinding) {
   write("a.c", R"(#include <libpmem.h>
     void a(long* word) { *word = 1; pmem_flush(word, 8); }  // NOLINT(perdure-unpersisted): the caller drains

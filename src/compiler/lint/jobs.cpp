@@ -23,12 +23,7 @@ constexpr llvm::StringLiteral c_suffixes = ".c .h .i";
 constexpr llvm::StringLiteral cpp_suffixes = ".cpp .cc .cxx .c++ .cp .C .CPP .hpp .hh .hxx .ii";
 
 bool is_source(llvm::StringRef file) {
-  return is_one_of(path::extension(file), c_suffixes) || is_one_of(path::extension(file), cpp_suffixes);
-}
-
-bool starts_with_any(llvm::StringRef word, llvm::StringRef prefixes) {
-  return llvm::any_of(llvm::split(prefixes, ' '),
-                      [&](llvm::StringRef prefix) { return word.starts_with(prefix); });
+  return is_among(path::extension(file), c_suffixes) || is_among(path::extension(file), cpp_suffixes);
 }
 
 /// Drops the flags about output, optimisation, instrumentation and linking, which would change the IR or
@@ -36,12 +31,12 @@ bool starts_with_any(llvm::StringRef word, llvm::StringRef prefixes) {
 void add_users_flags(llvm::ArrayRef<std::string> words, std::vector<std::string>& flags) {
   for (std::size_t at = 0; at < words.size(); ++at) {
     const llvm::StringRef word = words[at];
-    if (is_one_of(word, "-I -D -U -isystem -iquote -include -Xclang") && at + 1 < words.size()) {
+    if (is_among(word, "-I -D -U -isystem -iquote -include -Xclang") && at + 1 < words.size()) {
       flags.insert(flags.end(), {words[at], words[at + 1]});
       ++at;
-    } else if (is_one_of(word, "-o -MF -MT -MQ -MJ -L -l")) {
+    } else if (is_among(word, "-o -MF -MT -MQ -MJ -L -l")) {
       ++at;
-    } else if (!is_one_of(word, "-c -S -E -fsyntax-only --coverage") &&
+    } else if (!is_among(word, "-c -S -E -fsyntax-only --coverage") &&
                !starts_with_any(word,
                                 "-o -O -g -M -l -L -Wl, -Wp,-M -Werror -flto -fsanitize -fprofile "
                                 "-save-temps -fpass-plugin "
@@ -62,11 +57,11 @@ std::vector<std::string> meaningful_flags(llvm::ArrayRef<std::string> words) {
       const std::size_t skipped = word == "-include" ? 1 : 3;
       flags.insert(flags.end(), {"-Xclang", "-include", "-Xclang", next(skipped)});
       at += skipped;
-    } else if (is_one_of(word,
-                         "-I -D -U -x -isystem -iquote -idirafter -imacros -isysroot --sysroot -target")) {
+    } else if (is_among(word,
+                        "-I -D -U -x -isystem -iquote -idirafter -imacros -isysroot --sysroot -target")) {
       flags.insert(flags.end(), {words[at], next(1)});
       ++at;
-    } else if (is_one_of(word, "-o -MF -MT -MQ -Xclang -mllvm")) {
+    } else if (is_among(word, "-o -MF -MT -MQ -Xclang -mllvm")) {
       ++at;
     } else if (
         starts_with_any(
@@ -149,7 +144,7 @@ std::vector<Job> read_database(const std::string& given) {
     const std::vector<std::string> command = command_of(*entry, directory, where);
     if (!is_source(source) || path::filename(source).starts_with("cmake_pch")) continue;
     const auto is_ours = [](const std::string& word) {
-      return is_one_of(path::filename(word), "perdure-cc perdure-c++");
+      return is_among(path::filename(word), "perdure-cc perdure-c++");
     };
     Job& job = jobs.emplace_back(Job{source, source, directory, meaningful_flags(command),
                                      llvm::any_of(llvm::ArrayRef(command).take_front(2), is_ours)});
@@ -167,7 +162,7 @@ bool Job::is_c() const {
     if (flags[at] == "-x" && at + 1 < flags.size()) return !flags[at + 1].starts_with("c++");
     if (flags[at].starts_with("-xc")) return !flags[at].starts_with("-xc++");
   }
-  return is_one_of(path::extension(path), c_suffixes);
+  return is_among(path::extension(path), c_suffixes);
 }
 
 std::vector<Job> plan_jobs(const Options& options) {

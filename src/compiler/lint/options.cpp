@@ -37,8 +37,8 @@ void read_config_line(Options& options, llvm::StringRef line, const std::string&
   const std::string kind = words.front().str();
   const auto subjects = llvm::ArrayRef(words).drop_front();
   if (kind == "disable") return switch_rules(options.rules, llvm::join(subjects, " "), false, where + ": ");
-  const bool is_about_field = is_one_of(kind, field_facts);
-  if (!is_about_field && !is_one_of(kind, function_facts)) {
+  const bool is_about_field = is_among(kind, field_facts);
+  if (!is_about_field && !is_among(kind, function_facts)) {
     throw Failure(where + ": '" + kind + "' is none of: disable " + function_facts.str() + ' ' +
                   field_facts.str());
   }
@@ -55,9 +55,8 @@ void read_config_line(Options& options, llvm::StringRef line, const std::string&
 }
 
 void read_config(Options& options, const std::string& path) {
-  const std::string contents = read_file(path, largest_config_mib);
-  if (contents.find('\0') != std::string::npos) throw Failure(path + " is not UTF-8 text");
-  std::string lines = contents;
+  std::string lines = read_file(path, largest_config_mib);
+  if (lines.find('\0') != std::string::npos) throw Failure(path + " is not UTF-8 text");
   // A carriage return alone ends a line too.
   for (std::size_t at = 0; (at = lines.find('\r', at)) != std::string::npos; ++at) {
     if (lines.compare(at, 2, "\r\n") != 0) lines[at] = '\n';

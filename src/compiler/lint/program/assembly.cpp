@@ -4,6 +4,7 @@
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/IR/Module.h>
 
+#include "compiler/lint/program/layouts.hpp"
 #include "compiler/lint/program/model.hpp"
 #include "compiler/lint/program/names.hpp"
 
@@ -47,21 +48,21 @@ class Assembly {
     if (mnemonic == ".byte" && operands.contains("0x0f") && operands.contains("0xae")) {
       if (!operands.ends_with("0xf8")) return add(Action::flush_line, operands);
       model_.push_back(fence_step(Fence::stores));
-    } else if (is_one_of(mnemonic, "clwb clflushopt") ||
-               (has_prefix && is_one_of(mnemonic, "xsaveopt clflush"))) {
+    } else if (is_among(mnemonic, "clwb clflushopt") ||
+               (has_prefix && is_among(mnemonic, "xsaveopt clflush"))) {
       return add(Action::flush_line, operands);
     } else if (mnemonic == "clflush") {
       return add(Action::flush_line_and_wait, operands);
     } else if (mnemonic == "dc" || (mnemonic == "sys" && operands.contains("c7"))) {
       return !operands.contains("zva") && add(Action::flush_line, operands);
-    } else if (is_one_of(mnemonic, "sfence mfence dsb dmb")) {
+    } else if (is_among(mnemonic, "sfence mfence dsb dmb")) {
       model_.push_back(fence_step(mnemonic == "sfence" ? Fence::stores : Fence::general));
     } else if (mnemonic.starts_with("movnt") || mnemonic.starts_with("vmovnt")) {
       return add_stream(operands);
     } else if (mnemonic == "lock" || mnemonic.starts_with("xchg")) {
       model_.push_back(fence_step(Fence::implied));
       add_outputs();
-    } else if (!is_one_of(mnemonic, ".byte pause nop lfence isb yield rdtsc rdtscp cpuid mrs pcommit") &&
+    } else if (!is_among(mnemonic, ".byte pause nop lfence isb yield rdtsc rdtscp cpuid mrs pcommit") &&
                !mnemonic.empty() && !mnemonic.starts_with("prefetch")) {
       if (!outputs_.empty()) {
         add_outputs();
@@ -91,21 +92,18 @@ class Assembly {
     const int address = argument_in(target);
     const int value = argument_in(source);
     if (address == Step::none || value == Step::none) return false;
-    model_.push_back({Action::stream, address, Step::none, value,
-                      size_of(call_.getArgOperand(static_cast<unsigned>(value))->getType())});
+    model_.push_back(
+        {Action::stream, address, Step::none, value,
+         stored_size(*call_.getModule(), call_.getArgOperand(static_cast<unsigned>(value))->getType())});
     return true;
   }
 
   void add_outputs() {
     for (const int output : std::exchange(outputs_, {})) {
-      model_.push_back({Action::write_value, output, Step::none, Step::none,
-                        size_of(call_.getParamElementType(static_cast<unsigned>(output)))});
+      model_.push_back(
+          {Action::write_value, output, Step::none, Step::none,
+           stored_size(*call_.getModule(), call_.getParamElementType(static_cast<unsigned>(output)))});
     }
-  }
-
-  [[nodiscard]] std::int64_t size_of(llvm::Type* type) const {
-    return static_cast<std::int64_t>(
-        call_.getModule()->getDataLayout().getTypeStoreSize(type).getKnownMinValue());
   }
 
   const llvm::CallBase& call_;

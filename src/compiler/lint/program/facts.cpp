@@ -58,10 +58,9 @@ class FactApplier {
   void apply(const Fact& fact) {
     bool is_found = false;
     for (const Unit& unit : program_.units()) {
-      if (is_one_of(fact.kind, function_facts)) {
+      if (is_among(fact.kind, function_facts)) {
         for (const llvm::Function& function : *unit.module) {
-          if (!function.getName().contains(
-                  llvm::StringRef(fact.subject).substr(fact.subject.rfind(':') + 1)) ||
+          if (!function.getName().contains(unqualified(fact.subject)) ||
               !names_the_same(plain_name(function.getName()), fact.subject)) {
             continue;
           }
@@ -96,7 +95,7 @@ class FactApplier {
  private:
   void apply(const Fact& fact, const llvm::Function& function) {
     if (fact.kind == "txfunc") program_.unit_of(*function.getParent()).is_tracked = true;
-    if (!is_one_of(fact.kind, function_facts)) return;
+    if (!is_among(fact.kind, function_facts)) return;
     if (fact.kind == "entry") return program_.mark_entry(function);
     if (auto model = wrapper_model(fact.kind, function))
       return program_.give_model(function, std::move(*model));
@@ -105,7 +104,7 @@ class FactApplier {
   }
 
   void apply(const Fact& fact, Field& field) {
-    if (!is_one_of(fact.kind, field_facts)) return;
+    if (!is_among(fact.kind, field_facts)) return;
     field.is_volatile = fact.kind == "volatile";
     if (field.is_volatile) return;
     const_cast<Layout*>(field.owner)->is_annotated = true;

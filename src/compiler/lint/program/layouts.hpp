@@ -91,6 +91,11 @@ class Layouts {
   llvm::DenseMap<const void*, Layout*> known_;
 };
 
+/// The bytes that a store of `type` writes.
+inline std::int64_t stored_size(const llvm::Module& module, llvm::Type* type) {
+  return static_cast<std::int64_t>(module.getDataLayout().getTypeStoreSize(type).getKnownMinValue());
+}
+
 /// A parameter's type, or for -1 the result's. Null if the calling convention has rearranged the parameters.
 const llvm::DIType* declared_type(const llvm::Function& function, int parameter);
 const llvm::DIType* declared_type(const llvm::GlobalVariable& variable);

@@ -35,8 +35,8 @@ class Library {
   static constexpr int result = Step::result;
 
   static Step number(std::int64_t value) { return {.action = give_number, .detail = value}; }
-  static Step block(Origin origin, int size = none, int alignment = none, int memory = none) {
-    return {allocate, none, size, alignment, static_cast<int>(origin), memory};
+  static Step block(Origin origin, int alignment = none, int memory = none) {
+    return {allocate, none, none, alignment, static_cast<int>(origin), memory};
   }
   static Step root(Origin origin, int name = none, int memory = none) {
     return {find_root, name, none, none, static_cast<int>(origin), memory};
@@ -70,15 +70,15 @@ class Library {
     add("fread fgets", {{write_some, 0, none, none, 1}});
     add("read pread pread64 recv", {{write_some, 1, none, none, 1}});
     add("strlen", {{give_length, 0}});
-    add("malloc valloc", {block(Origin::heap, 0)});
+    add("malloc valloc", {block(Origin::heap)});
     add("strdup strndup realloc", {block(Origin::heap)});
     add("calloc", {block(Origin::heap), {zero_block}});
-    add("aligned_alloc memalign", {block(Origin::heap, 1, 0)});
-    add("posix_memalign", {block(Origin::heap, 2, 1), {put_result, 0}, number(0)});
+    add("aligned_alloc memalign", {block(Origin::heap, 0)});
+    add("posix_memalign", {block(Origin::heap, 1), {put_result, 0}, number(0)});
     add("mmap mmap64", {block(Origin::mapping)});
     add("msync", {{sync_pages, 0}, number(0)});
     add("free", {{release, 0}});
-    models_["operator new"] = {block(Origin::heap, 0)};
+    models_["operator new"] = {block(Origin::heap)};
     models_["operator delete"] = {{release, 0}};
   }
 
@@ -127,16 +127,16 @@ class Library {
     add("pmemobj_root pmemobj_root_construct", {root(Origin::pool), oid_});
     const Step construct = {call_constructor};
     add("pmemobj_alloc pmemobj_xalloc",
-        {block(Origin::pool, 2), construct, implied_, {publish, result}, {put_oid, 1}, number(0)});
+        {block(Origin::pool), construct, implied_, {publish, result}, {put_oid, 1}, number(0)});
     add("pmemobj_zalloc",
-        {block(Origin::pool, 2), {zero_block}, implied_, {publish, result}, {put_oid, 1}, number(0)});
+        {block(Origin::pool), {zero_block}, implied_, {publish, result}, {put_oid, 1}, number(0)});
     add("pmemobj_realloc pmemobj_zrealloc pmemobj_strdup pmemobj_wcsdup",
         {block(Origin::pool), implied_, {publish, result}, {put_oid, 1}, number(0)});
     add("pmemobj_list_insert_new",
         {block(Origin::pool), construct, implied_, {publish, result}, {forget, 2}, oid_});
     add("pmemobj_list_insert pmemobj_list_remove pmemobj_list_move", {implied_, {forget, 2}, number(0)});
     add("pmemobj_free", {implied_, {forget, 0}});
-    add("pmemobj_reserve pmemobj_xreserve", {block(Origin::pool, 2), oid_});
+    add("pmemobj_reserve pmemobj_xreserve", {block(Origin::pool), oid_});
     add("pmemobj_set_value", {{forget, 2}});
     add("pmemobj_publish", {implied_, {publish}, number(0)});
   }
@@ -151,8 +151,8 @@ class Library {
     add("setjmp _setjmp sigsetjmp __sigsetjmp", {number(0)});
     add("pmemobj_tx_add_range pmemobj_tx_xadd_range", {{log, 1, 3, 2}, number(0)});
     add("pmemobj_tx_add_range_direct pmemobj_tx_xadd_range_direct", {{log, 0, 1}, number(0)});
-    add("pmemobj_tx_alloc pmemobj_tx_xalloc", {block(Origin::transaction, 0), oid_});
-    add("pmemobj_tx_zalloc", {block(Origin::transaction, 0), {zero_block}, oid_});
+    add("pmemobj_tx_alloc pmemobj_tx_xalloc", {block(Origin::transaction), oid_});
+    add("pmemobj_tx_zalloc", {block(Origin::transaction), {zero_block}, oid_});
     add("pmemobj_tx_realloc pmemobj_tx_zrealloc pmemobj_tx_strdup pmemobj_tx_xstrdup pmemobj_tx_wcsdup "
         "pmemobj_tx_xwcsdup",
         {block(Origin::transaction), oid_});
@@ -170,9 +170,9 @@ class Library {
         {{declare, 1, 3, none, 1}, {copy, 1, 3, 2}, number(0)});
     add("pd_tx_read perdure::Transaction::read_bytes", {{copy, 2, 3, 1}, number(0)});
     add("perdure::Transaction::read_word", {{give_word, 1}});
-    add("pd_alloc", {block(Origin::watched, 1)});
-    add("pd_alloc_marked", {block(Origin::marked, 1)});
-    add("pd_alloc_aligned", {block(Origin::watched, 1, 2, 3)});
+    add("pd_alloc", {block(Origin::watched)});
+    add("pd_alloc_marked", {block(Origin::marked)});
+    add("pd_alloc_aligned", {block(Origin::watched, 2, 3)});
     add("pd_root", {root(Origin::watched, 1)});
     add("pd_root_marked", {root(Origin::marked, 1)});
     add("pd_root_versioned", {root(Origin::watched, 1, 4)});
@@ -183,8 +183,8 @@ class Library {
     add("perdure::Heap::try_write", {begin, {put_one, 0, none, 8, 1}});
     add("perdure::Section::~Section", {end});
     add("perdure::Heap::run_transaction", {begin, block(Origin::heap), {call_function_ref}, end});
-    add("perdure::Heap::allocate", {block(Origin::watched, 1, 2, 3)});
-    add("perdure::Heap::make_block", {block(Origin::watched, 1, 2, 3), {call_function_ref}});
+    add("perdure::Heap::allocate", {block(Origin::watched, 2, 3)});
+    add("perdure::Heap::make_block", {block(Origin::watched, 2, 3), {call_function_ref}});
     add("perdure::Heap::open_root", {root(Origin::watched, 2, 4)});
     // perdure::ptr stores a distance, for which the address stands.
     add("perdure::ptr::target_of perdure::ptr::stored_for", {{give, 1}});
@@ -204,11 +204,9 @@ const Model* library_model(llvm::StringRef plain_name) {
 }
 
 bool is_harmless_library_function(const llvm::Function& function, llvm::StringRef plain_name) {
-  const auto is_prefix = [&](llvm::StringRef prefix) { return plain_name.starts_with(prefix); };
-  if (llvm::any_of(
-          llvm::split("llvm. std:: __ pthread_ sem_ clock_ pmem_ pmem2_ pmemobj_ _pobj_ pd_ perdure::", ' '),
-          is_prefix) ||
-      is_one_of(
+  if (starts_with_any(plain_name,
+                      "llvm. std:: __ pthread_ sem_ clock_ pmem_ pmem2_ pmemobj_ _pobj_ pd_ perdure::") ||
+      is_among(
           plain_name,
           "munmap madvise mlock mprotect close fsync fdatasync ftruncate posix_fallocate pwrite send time "
           "rand srand rand_r random sleep usleep nanosleep sched_yield getpid fflush")) {

@@ -39,14 +39,21 @@ std::string plain_name(llvm::StringRef symbol) {
   return without_brackets(name.get());
 }
 
-bool is_one_of(llvm::StringRef name, llvm::StringRef choices) {
-  return llvm::is_contained(llvm::split(choices, ' '), name);
+llvm::StringRef unqualified(llvm::StringRef name) { return name.substr(name.rfind(':') + 1); }
+
+bool starts_with_any(llvm::StringRef name, llvm::StringRef prefixes) {
+  return llvm::any_of(llvm::split(prefixes, ' '),
+                      [&](llvm::StringRef prefix) { return name.starts_with(prefix); });
+}
+
+bool contains_any(llvm::StringRef name, llvm::StringRef parts) {
+  return llvm::any_of(llvm::split(parts, ' '),
+                      [&](llvm::StringRef part) { return name.contains_insensitive(part); });
 }
 
 bool has_word(llvm::StringRef name, llvm::StringRef choices) {
   const std::string words = llvm::convertToSnakeFromCamelCase(name);
-  return llvm::any_of(llvm::split(words, '_'),
-                      [&](llvm::StringRef word) { return is_one_of(word, choices); });
+  return llvm::any_of(llvm::split(words, '_'), [&](llvm::StringRef word) { return is_among(word, choices); });
 }
 
 bool names_the_same(llvm::StringRef qualified, llvm::StringRef name) {
@@ -54,7 +61,7 @@ bool names_the_same(llvm::StringRef qualified, llvm::StringRef name) {
 }
 
 bool sounds_like_allocator(llvm::StringRef function) {
-  const llvm::StringRef last = function.substr(function.rfind(':') + 1);
+  const llvm::StringRef last = unqualified(function);
   if (last.contains_insensitive("dealloc")) return false;
   return last.contains_insensitive("alloc") || last.starts_with("operator new") ||
          has_word(last, "new create make reserve");
@@ -68,15 +75,15 @@ bool sounds_like_sentinel(llvm::StringRef field) {
   word.consume_front("m_");
   word.consume_front("is_");
   word.consume_back("_flag");
-  return is_one_of(word,
-                   "valid commit committed token tokens ready occupied in_use published sealed complete "
-                   "initialized initialised magic bitmap");
+  return is_among(word,
+                  "valid commit committed token tokens ready occupied in_use published sealed complete "
+                  "initialized initialised magic bitmap");
 }
 
 bool sounds_volatile(llvm::StringRef field, llvm::StringRef type) {
   constexpr llvm::StringLiteral locks = "lock locks locked mutex mtx latch rwlock spinlock sema semaphore";
   return has_word(field, locks) || has_word(field, "volatile transient") || has_word(type, locks) ||
-         type.starts_with("pthread_") || is_one_of(type, "PMEMmutex PMEMrwlock PMEMcond");
+         type.starts_with("pthread_") || is_among(type, "PMEMmutex PMEMrwlock PMEMcond");
 }
 
 }  // namespace perdure::lint

@@ -6,6 +6,8 @@
 
 #include <string>
 
+#include "compiler/name_list.hpp"
+
 namespace perdure::lint {
 
 /// A symbol's name with its namespaces and classes, and without parameters or template arguments.
@@ -13,8 +15,14 @@ std::string plain_name(llvm::StringRef symbol);
 /// Drops whatever stands in `<>`, `()` or `[]`.
 std::string without_brackets(llvm::StringRef name);
 
-/// Whether it is one of `choices`, which spaces separate.
-bool is_one_of(llvm::StringRef name, llvm::StringRef choices);
+/// Without its namespaces and classes.
+llvm::StringRef unqualified(llvm::StringRef name);
+
+// Spaces separate the entries of these lists.
+using compiler::is_among;
+bool starts_with_any(llvm::StringRef name, llvm::StringRef prefixes);
+/// In upper or lower case.
+bool contains_any(llvm::StringRef name, llvm::StringRef parts);
 /// Whether a word of `name`, in snake case or camel case, is one of `choices`.
 bool has_word(llvm::StringRef name, llvm::StringRef choices);
 /// Whether `name` is `qualified`, with or without its namespaces and classes.

@@ -22,10 +22,8 @@ bool names_a_marking_engine(const llvm::GlobalVariable& variable) {
 
 /// Perdure's containers declare their own writes, so only these parts of its headers are looked into.
 bool leads_to_users_memory(llvm::StringRef name) {
-  return !name.consume_front("perdure::") || name.starts_with("Heap::") ||
-         name.starts_with("Transaction::") || name.starts_with("ptr::") ||
-         name.starts_with("detail::FunctionRef") || name.starts_with("will_write") ||
-         name.starts_with("operator");
+  return !name.consume_front("perdure::") ||
+         starts_with_any(name, "Heap:: Transaction:: ptr:: detail::FunctionRef will_write operator");
 }
 
 }  // namespace
@@ -99,9 +97,8 @@ const Callee* Program::describe(const llvm::Function& function, llvm::Function* 
   callee.is_allocator = sounds_like_allocator(name);
   callee.is_standard =
       (name.starts_with("std::") || name.starts_with("__gnu_cxx::")) && !name.contains("atomic");
-  callee.is_container = callee.is_standard &&
-                        llvm::any_of(llvm::split("vector deque list map set tree hashtable node string", ' '),
-                                     [&](llvm::StringRef kind) { return name.contains_insensitive(kind); });
+  callee.is_container =
+      callee.is_standard && contains_any(name, "vector deque list map set tree hashtable node string");
 
   // Placement new, the template `will_write` and the user's own allocators have a modelled function's name.
   const bool may_be_namesake = name.starts_with("operator ") || name == "perdure::will_write";

@@ -2,6 +2,7 @@
 
 #include <llvm/IR/Module.h>
 
+#include "compiler/lint/program/layouts.hpp"
 #include "compiler/lint/program/model.hpp"
 
 namespace perdure::lint {
@@ -42,8 +43,8 @@ Model streaming_model(const llvm::Function& function, const RangeParameters& ran
     return {{Action::stream, range.address, range.integer + 1}};
   }
   llvm::Type* value = function.getArg(static_cast<unsigned>(range.integer))->getType();
-  const auto size = function.getParent()->getDataLayout().getTypeStoreSize(value).getKnownMinValue();
-  return {{Action::stream, range.address, Step::none, range.integer, static_cast<std::int64_t>(size)}};
+  return {
+      {Action::stream, range.address, Step::none, range.integer, stored_size(*function.getParent(), value)}};
 }
 
 }  // namespace

@@ -84,11 +84,7 @@ bool Checks::may_share_a_line(const Range& one, const Range& other) const {
   auto span = span_of(one, other);
   if (!span) span = span_of(around(one), around(other));
   if (!span) return false;
-  const Members members = shapes_.members_at(span->start);
-  const auto* home =
-      llvm::find_if(members, [&](const Member& member) { return member.object.sum == span->start.sum; });
-  const std::int64_t offset = home == members.end() ? 0 : (span->start - home->object).constant;
-  return span->size.constant <= line_bytes - modulo(offset, line_bytes);
+  return span->size.constant <= line_bytes - modulo(shapes_.offset_in_struct(span->start), line_bytes);
 }
 
 bool Checks::lies_in(Term address, Term object) const {

@@ -24,6 +24,14 @@ struct Store {
   bool may_fail = false;
   /// Where a copy comes from.
   std::optional<Term> source;
+
+  [[nodiscard]] bool holds_pointer() const {
+    return llvm::any_of(values, [](Term value) { return value.base() != nullptr; });
+  }
+  /// Whether it is to that member's field alone.
+  [[nodiscard]] bool is_only_to(const Member& member) const {
+    return member.field != nullptr && range.size.is_constant() && range.size.constant <= member.field->size;
+  }
 };
 
 enum class Flush { bytes, line, line_and_wait };
@@ -92,6 +100,9 @@ class Checks {
     const Store& store;
     Members members;
     Traits traits;
+
+    /// The outermost object that is written.
+    [[nodiscard]] Term holder() const { return members.empty() ? store.range.start : members.front().object; }
   };
 
   /// What the program has to do for a write.

@@ -50,11 +50,7 @@ Range Checks::lines_of(const Range& range, bool is_one_line) const {
   const Alignment first = alignment_of(range.start);
   if (is_one_line && first.modulus < line_bytes) {
     // The line begins at most here if the struct begins one, and ends at most there.
-    const Members members = shapes_.members_at(range.start);
-    const auto* home =
-        llvm::find_if(members, [&](const Member& member) { return member.object.sum == range.start.sum; });
-    const std::int64_t offset =
-        home == members.end() ? 0 : (range.start - home->object).constant % line_bytes;
+    const std::int64_t offset = shapes_.offset_in_struct(range.start) % line_bytes;
     return {range.start - offset, offset + line_bytes};
   }
   Range lines = {range.start - first.offset, range.size + first.offset};

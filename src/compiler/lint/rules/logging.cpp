@@ -64,7 +64,7 @@ const Protected* Checks::find_gap_in_log(const Event& event) const {
 
 void Checks::check_logged(const Event& event, Rule rule) {
   Ledger& ledger = event.path.ledger;
-  if (llvm::any_of(event.store.values, [](Term value) { return value.base() != nullptr; })) {
+  if (event.store.holds_pointer()) {
     for (Protected& log : ledger.logs) log.may_have_moved = true;
   }
   const bool is_callers = ledger.transaction_depth == 0 && ledger.section_depth == 0;

@@ -8,12 +8,6 @@ namespace {
 
 constexpr std::size_t most_doubts = 48;
 
-/// Whether the write is to that field alone.
-bool is_only_to(const Store& store, const Member& member) {
-  return member.field != nullptr && store.range.size.is_constant() &&
-         store.range.size.constant <= member.field->size;
-}
-
 /// Clearing a flag or a bit, or lowering a count vouches for nothing new.
 bool retracts(const Store& store) {
   if (!store.values.empty() && llvm::all_of(store.values, [](Term value) { return value == 0; })) return true;
@@ -70,7 +64,7 @@ bool Checks::vouches_for(const Member& sentinel, Term address) const {
 
 void Checks::doubt(const Event& event, Suspicion suspicion, bool is_inferred, const Field* sentinel) {
   Ledger& ledger = event.path.ledger;
-  const Term holder = event.members.empty() ? event.store.range.start : event.members.front().object;
+  const Term holder = event.holder();
   trace(suspicion.finding, event.site);
   const bool is_reachable = !is_unpublished(event.path, holder);
   const Atom* base = holder.base();
@@ -216,7 +210,7 @@ void Checks::check_order(const Event& event) {
   const Store& store = event.store;
   const Member* sentinel = nullptr;
   for (const Member& member : event.members) {
-    if (!is_only_to(store, member)) continue;
+    if (!store.is_only_to(member)) continue;
     if (member.field->sentinel == Sentinel::no) continue;
     sentinel = &member;
     // A commit record may be what makes the earlier writes count.
@@ -226,8 +220,7 @@ void Checks::check_order(const Event& event) {
     });
   }
 
-  const std::pair hidden = {event.members.empty() ? store.range.start : event.members.front().object,
-                            event.site};
+  const std::pair hidden = {event.holder(), event.site};
   if (event.site.frame->call && is_unpublished(event.path, hidden.first) &&
       !llvm::is_contained(hidden_writes_, hidden)) {
     hidden_writes_.push_back(hidden);
@@ -240,9 +233,9 @@ void Checks::check_order(const Event& event) {
     const auto is_rewrite = [&](const auto& earlier) {
       return geometry(event.path).overlap(store.range, earlier.range) != Overlap::none;
     };
-    const bool is_link = llvm::any_of(store.values, [](Term value) { return value.base() != nullptr; });
-    if (claim.had_data &&
-        (is_link || llvm::any_of(ledger.flushes, is_rewrite) || llvm::any_of(ledger.writes, is_rewrite)))
+
+    if (claim.had_data && (store.holds_pointer() || llvm::any_of(ledger.flushes, is_rewrite) ||
+                           llvm::any_of(ledger.writes, is_rewrite)))
       continue;
     if (claim.sentinel.field->sentinel == Sentinel::by_name &&
         (claim.had_data || !looks_like_payload(store.range, event.members)))
@@ -253,9 +246,9 @@ void Checks::check_order(const Event& event) {
 
   if (sentinel != nullptr) check_sentinel(event, *sentinel);
   for (const Member& member : event.members) {
-    if (&member != sentinel && member.layout->is_annotated && is_only_to(store, member))
+    if (&member != sentinel && member.layout->is_annotated && store.is_only_to(member))
       check_data(event, member);
-    if (store.source && member.layout->is_annotated && !is_only_to(store, member)) check_copy(event, member);
+    if (store.source && member.layout->is_annotated && !store.is_only_to(member)) check_copy(event, member);
   }
   for (const Term value : store.values) {
     const bool is_self_relative = value.factor_of(*store.range.start.base()) == -1;

@@ -25,8 +25,7 @@ bool follows_cursor(Term address, Term cursor) {
 bool Checks::lies_in_object(const Write& write, Term pointer, bool may_be_index) const {
   if (pointer.is_constant()) return false;
   const Atom* base = pointer.base();
-  if (base != nullptr && base->kind == Kind::block && base->detail != 0 && base->origin != Origin::mapping &&
-      base->origin != Origin::persistent && pointer == base->term) {
+  if (base != nullptr && base->is_allocation() && pointer == base->term) {
     return write.range.start.base() == base;
   }
   const auto is_at = [&](Term object, std::int64_t size) {
@@ -77,11 +76,11 @@ std::vector<Term> Checks::mark_published(Path& path, Term object) {
 void Checks::check_pointer(const Event& event, Term pointer) {
   Path& path = event.path;
   const Term address = event.store.range.start;
-  const Term holder = event.members.empty() ? address : event.members.front().object;
+
   const bool is_declared = llvm::any_of(event.members, [](const Member& member) {
     return member.field != nullptr && member.field->is_durable;
   });
-  const bool is_hidden = is_unpublished(path, holder);
+  const bool is_hidden = is_unpublished(path, event.holder());
   if (pointer.is_constant() || (is_hidden && !is_declared)) return;
 
   const std::size_t unpublished_before = path.ledger.unpublished.size();

@@ -18,11 +18,8 @@ bool is_volatile(const Store& store, const Members& members) {
       sounds_like_output(static_cast<const llvm::Value*>(base->subject)->getName())) {
     return true;
   }
-  return llvm::any_of(members, [&](const Member& member) {
-    const bool is_within = member.field != nullptr && store.range.size.is_constant() &&
-                           store.range.size.constant <= member.field->size;
-    return is_within && member.field->is_volatile;
-  });
+  return llvm::any_of(
+      members, [&](const Member& member) { return store.is_only_to(member) && member.field->is_volatile; });
 }
 
 bool counts_atomically(Site site) {
@@ -155,9 +152,8 @@ void Checks::owe(const Event& event) {
        .traits = event.traits,
        .is_unsure = ledger.minds_lines != nullptr,
        .holds_pointer =
-           llvm::any_of(event.store.values, [](Term value) { return value.base() != nullptr; }) ||
-           (!event.members.empty() && event.members.back().field != nullptr &&
-            event.members.back().field->pointee != nullptr)});
+           event.store.holds_pointer() || (!event.members.empty() && event.members.back().field != nullptr &&
+                                           event.members.back().field->pointee != nullptr)});
 }
 
 void Checks::allocate(Path& path, Site site, const Atom& block) {
@@ -168,7 +164,7 @@ void Checks::allocate(Path& path, Site site, const Atom& block) {
     ledger.logs.push_back({.range = {block.term, endless}, .site = site, .is_new = true});
   } else if (block.origin == Origin::watched || block.origin == Origin::marked) {
     ledger.logs.push_back({.range = {block.term, endless}, .site = site, .is_sure = false, .is_new = true});
-  } else if (block.origin != Origin::mapping && block.origin != Origin::persistent) {
+  } else if (block.is_allocation()) {
     presume_new(path, block.term);
   }
 }
@@ -250,8 +246,7 @@ void Checks::report_claim(const Claim& claim) {
 }
 
 void Checks::report_unpersisted(const Path& path, const Write& write, Site end) {
-  if (write.flush && has_word(entry_.name.substr(entry_.name.rfind(':') + 1), "nodrain nofence async"))
-    return;
+  if (write.flush && has_word(unqualified(entry_.name), "nodrain nofence async")) return;
   const bool belongs_in_transaction = (write.traits & is_logged) != 0 && (write.traits & is_flushed) == 0;
   const bool may_belong = (write.traits & is_in_pool) != 0 && !write.flush && !write.missed_by &&
                           ((write.traits & is_flushed) == 0 || (write.traits & is_logged) != 0);
@@ -301,8 +296,7 @@ void Checks::finish(Path& path, Site site) {
       if (earlier.is_unsure && !write.is_unsure) return false;
       if (write.flush || earlier.flush) return write.flush == earlier.flush;
       const Atom* base = write.address.base();
-      return base != nullptr && base->kind == Kind::block && base->origin != Origin::mapping &&
-             base->origin != Origin::persistent && base->detail != 0 && earlier.address.base() == base &&
+      return base != nullptr && base->is_allocation() && earlier.address.base() == base &&
              earlier.site.frame == write.site.frame;
     };
     const Write* first = std::find_if(ledger.writes.data(), &write, has_same_cause);

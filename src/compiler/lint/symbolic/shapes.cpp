@@ -99,6 +99,13 @@ Members Shapes::members_at(Term address) const {
   return members;
 }
 
+std::int64_t Shapes::offset_in_struct(Term address) const {
+  for (const Member& member : members_at(address)) {
+    if (member.object.sum == address.sum) return (address - member.object).constant;
+  }
+  return 0;
+}
+
 std::optional<Range> Shapes::array_around(Term address) const {
   const Members members = members_at(address);
   for (const Member& member : llvm::reverse(members)) {

@@ -49,6 +49,8 @@ class Shapes {
   void see_joined(Term joined, Term one, Term other);
 
   [[nodiscard]] Members members_at(Term address) const;
+  /// From the start of the outermost struct that is a fixed distance away. 0 if there is none.
+  [[nodiscard]] std::int64_t offset_in_struct(Term address) const;
   /// The innermost array field that holds `address`, if its size is fixed.
   [[nodiscard]] std::optional<Range> array_around(Term address) const;
   /// Whether `address` is computed as an element of some array, in a struct or not.

@@ -129,6 +129,11 @@ struct Atom {
   mutable bool is_foreign = false;
   /// It depends on where in its cache line an address lies.
   mutable bool is_about_lines = false;
+
+  /// A block for one object, and not a root or a whole mapping.
+  [[nodiscard]] bool is_allocation() const {
+    return kind == Kind::block && detail != 0 && origin != Origin::mapping && origin != Origin::persistent;
+  }
 };
 
 class Terms {

@@ -14,11 +14,6 @@ constexpr std::int64_t largest_followed_copy = 64;
 /// In a larger one, no word is taken for a pointer that is published.
 constexpr std::int64_t largest_link = 32;
 
-std::int64_t stored_size(Site site, llvm::Type* type) {
-  return static_cast<std::int64_t>(
-      site.instruction->getModule()->getDataLayout().getTypeStoreSize(type).getKnownMinValue());
-}
-
 /// Only there does a locked instruction complete earlier write-backs, or a non-temporal store start its own.
 bool is_on_x86(Site site) { return llvm::Triple(site.instruction->getModule()->getTargetTriple()).isX86(); }
 
@@ -108,7 +103,7 @@ Term Walker::load_word(State& state, Site site, Term address, std::int64_t size)
 }
 
 Term Walker::load(State& state, Site site, Term address, llvm::Type& type) {
-  const std::int64_t size = stored_size(site, &type);
+  const std::int64_t size = stored_size(*site.instruction->getModule(), &type);
   if (type.isAggregateType() && size > word_bytes && size <= 2 * word_bytes) {
     const Term first = load_word(state, site, address, word_bytes);
     return terms_.pair(first, load_word(state, site, address + word_bytes, word_bytes));
@@ -166,7 +161,8 @@ void Walker::update_atomically(State& state, Site site) {
   const auto operand = [&](unsigned index) {
     return value_of(state, *site.frame, *instruction.getOperand(index));
   };
-  const Range range = {operand(0), stored_size(site, instruction.getOperand(1)->getType())};
+  const Range range = {operand(0),
+                       stored_size(*site.instruction->getModule(), instruction.getOperand(1)->getType())};
   if (is_on_x86(site)) checks_.fence(state, site, Fence::implied);
   const auto* update = llvm::dyn_cast<llvm::AtomicRMWInst>(&instruction);
   if (update == nullptr) {
@@ -195,8 +191,9 @@ bool Walker::access(State& state, Site site) {
     if (writing->getOrdering() == llvm::AtomicOrdering::SequentiallyConsistent && is_on_x86(site)) {
       checks_.fence(state, site, Fence::implied);
     }
-    store(state, site, {operand(1), stored_size(site, writing->getValueOperand()->getType())}, operand(0),
-          writing->hasMetadata(llvm::LLVMContext::MD_nontemporal) && is_on_x86(site));
+    store(state, site,
+          {operand(1), stored_size(*site.instruction->getModule(), writing->getValueOperand()->getType())},
+          operand(0), writing->hasMetadata(llvm::LLVMContext::MD_nontemporal) && is_on_x86(site));
   } else if (llvm::isa<llvm::AtomicRMWInst, llvm::AtomicCmpXchgInst>(instruction)) {
     update_atomically(state, site);
   } else if (const auto* fence = llvm::dyn_cast<llvm::FenceInst>(&instruction)) {

@@ -52,7 +52,7 @@ const Callee* Walker::function_at(Term pointer) {
 States Walker::call(Site site, States states) {
   const auto& instruction = llvm::cast<llvm::CallBase>(*site.instruction);
   if (instruction.doesNotReturn()) {
-    const bool is_success = is_one_of(instruction.getCalledOperand()->getName(), "exit _exit _Exit");
+    const bool is_success = is_among(instruction.getCalledOperand()->getName(), "exit _exit _Exit");
     for (State& state : states) {
       if (is_success && value_of(state, *site.frame, *instruction.getArgOperand(0)) == 0)
         checks_.finish(state, site);
@@ -93,8 +93,7 @@ States Walker::call(Site site, const Callee& callee, States states) {
   const llvm::Type& type = *site.instruction->getType();
   const bool is_formula = effect.is_pure() && !type.isPointerTy() && !type.isAggregateType() &&
                           (type.isVoidTy() || body.has_loops() || body.size() > largest_followed_formula);
-  const bool is_sorting =
-      callee.is_standard && has_word(callee.name.substr(callee.name.rfind(':') + 1), "sort nth");
+  const bool is_sorting = callee.is_standard && has_word(unqualified(callee.name), "sort nth");
   const bool is_librarys =
       !callee.is_users && (effect.leaves_headers || is_sorting) && !callee.name.starts_with("perdure::");
   if (is_formula || is_librarys) {
@@ -213,12 +212,8 @@ void Walker::pass_over(State& state, Site site, const Callee& callee) {
     if (!may_write || value.base() == nullptr || value.base()->kind != Kind::stack) continue;
     const auto* field = llvm::dyn_cast<llvm::GetElementPtrInst>(argument.get());
     const bool is_one_field = field != nullptr && field->getSourceElementType()->isStructTy();
-    const Term size = is_one_field
-                          ? static_cast<std::int64_t>(instruction.getModule()
-                                                          ->getDataLayout()
-                                                          .getTypeStoreSize(field->getResultElementType())
-                                                          .getKnownMinValue())
-                          : endless;
+    const Term size =
+        is_one_field ? stored_size(*instruction.getModule(), field->getResultElementType()) : endless;
     state.memory.smear({value, size}, false, time_, {shapes_, state.knowledge});
   }
   if (instruction.getType()->isVoidTy()) return;
@@ -247,9 +242,8 @@ void Walker::call_unknown(State& state, Site site, const Callee& callee) {
                      new_block(state, site, sounds_persistent ? Origin::durable : Origin::none, 1));
   }
   // A hash or a comparison only reads.
-  const bool sounds_like_persisting = llvm::any_of(
-      std::array{"flush", "persist", "fence", "drain", "barrier", "sync", "clwb", "commit", "log"},
-      [&](const char* word) { return llvm::StringRef(callee.name).contains_insensitive(word); });
+  const bool sounds_like_persisting =
+      contains_any(callee.name, "flush persist fence drain barrier sync clwb commit log");
   if (is_named && !sounds_like_persisting && !instruction.use_empty() &&
       !instruction.getType()->isIntegerTy(32))
     return;
