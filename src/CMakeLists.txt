@@ -15,7 +15,9 @@ target_include_directories(perdure_objects PRIVATE
   ${PROJECT_SOURCE_DIR}/include ${CMAKE_CURRENT_SOURCE_DIR})
 target_include_directories(perdure_objects SYSTEM PRIVATE
   ${XXHASH_INCLUDE_DIR} $<TARGET_PROPERTY:fmt::fmt,INTERFACE_INCLUDE_DIRECTORIES>)
-set_source_files_properties(base/format.cpp base/checksum_avx2.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+# remote_store.cpp is apart so that a static program links getaddrinfo only if it connects.
+set_source_files_properties(base/format.cpp base/checksum_avx2.cpp capi/remote_store.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(base/checksum_avx2.cpp PROPERTIES COMPILE_OPTIONS -mavx2)
 endif()

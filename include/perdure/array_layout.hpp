@@ -74,6 +74,8 @@ struct PERDURE_API ArrayLayout {
   void validate() const;
   /// Of a valid layout.
   [[nodiscard]] std::uint64_t size_bytes() const;
+  /// False if both orders give the same bytes.
+  [[nodiscard]] bool has_order() const;
   /// Such as `float64[64, 256] at [128, 0] of [256, 256]`.
   [[nodiscard]] std::string to_string() const;
 

@@ -32,6 +32,8 @@ struct VersionInfo {
   std::vector<ArrayInfo> arrays{};  ///< By name.
   /// What this version added to the log.
   std::uint64_t stored_bytes = 0;
+  /// Names the collective open that wrote it, or is 0. Two ranks' parts belong together only if this agrees.
+  std::uint64_t timeline = 0;
 
   bool operator==(const VersionInfo&) const = default;
 };

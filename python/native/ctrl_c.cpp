@@ -11,6 +11,8 @@ namespace {
 
 struct sigaction pythons_action;
 std::atomic<Store*> store_to_wake = nullptr;
+/// The main thread has been interrupted, and is still in its wait.
+std::atomic<bool> is_wake_owed = false;
 std::atomic<int> running_handlers = 0;
 /// A child that another thread forks during the wait inherits the handler.
 std::atomic<pid_t> waiting_process = 0;
@@ -20,14 +22,17 @@ void pass_on_and_wake(int number) {
   ++running_handlers;
   pythons_action.sa_handler(number);
   Store* const store = store_to_wake.load();
-  if (store != nullptr && waiting_process.load() == ::getpid()) store->interrupt();
+  if (store != nullptr && waiting_process.load() == ::getpid()) {
+    is_wake_owed = true;
+    store->interrupt();
+  }
   --running_handlers;
   errno = saved_errno;
 }
 
 }  // namespace
 
-CtrlCWakes::CtrlCWakes(Store& store) {
+CtrlCWakes::CtrlCWakes(Store& store) : store_(store) {
   struct sigaction action{};
   if (!is_main_thread() || ::sigaction(SIGINT, nullptr, &action) != 0) return;
   if ((action.sa_flags & SA_SIGINFO) != 0 || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN)
@@ -41,15 +46,21 @@ CtrlCWakes::CtrlCWakes(Store& store) {
   // One may have come since Python last looked. Asking clears it, so it is set again.
   if (PyOS_InterruptOccurred() != 0) {
     PyErr_SetInterrupt();
+    is_wake_owed = true;
     store.interrupt();
   }
 }
 
 CtrlCWakes::~CtrlCWakes() {
-  if (!is_installed_) return;
+  if (!is_installed_) {
+    // This other thread's wait may have taken the interrupt.
+    if (is_wake_owed && store_to_wake == &store_) store_.interrupt();
+    return;
+  }
   ::sigaction(SIGINT, &pythons_action, nullptr);
   store_to_wake = nullptr;
   while (running_handlers.load() != 0) std::this_thread::yield();
+  is_wake_owed = false;
 }
 
 }  // namespace perdure::python

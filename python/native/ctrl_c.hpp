@@ -16,6 +16,7 @@ class CtrlCWakes {
   ~CtrlCWakes();
 
  private:
+  Store& store_;
   bool is_installed_ = false;
 };
 

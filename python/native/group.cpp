@@ -94,7 +94,7 @@ void PythonGroup::rethrow_failure() {
 void PythonGroup::refuse_reentry() const {
   if (thread_in_method_ != std::this_thread::get_id()) return;
   fail(ErrorCode::misuse,
-       "a store was called while this thread talks to the other ranks. In a signal handler, only set a flag");
+       "a store was called while this thread talks to the other ranks, as from a finalizer");
 }
 
 }  // namespace perdure::python

@@ -16,7 +16,7 @@ class PythonGroup {
   [[nodiscard]] pd_group functions();
   /// Throws what a method has raised, once. That says more than the store's own error. Needs the GIL.
   void rethrow_failure();
-  /// Throws within a method, where a signal handler may run. A call on the store would wait for itself.
+  /// Throws within a method, where a finalizer may run. A call on the store would wait for itself.
   void refuse_reentry() const;
 
  private:

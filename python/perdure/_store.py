@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import weakref
 from collections.abc import Iterator
@@ -25,9 +26,10 @@ from perdure._arguments import (
     whole_number,
 )
 from perdure._closing import Closable, end_at_exit
-from perdure._errors import InvalidArgumentError, UnsupportedTypeError
+from perdure._errors import Error, InvalidArgumentError, UnsupportedTypeError
 from perdure._follow import Follower
 from perdure._layout import Layout, Order, ShapeLike, fields_of, flatten, layout_of, order_of, unflatten
+from perdure._signals import handlers_deferred
 from perdure._status import Status, VersionInfo, WriterState
 
 if TYPE_CHECKING:
@@ -45,6 +47,8 @@ class Store(Closable):
 
     Any thread may call any method. Nothing may write to an array during a snapshot.
     """
+
+    _has_ranks = False
 
     def __init__(
         self,
@@ -71,7 +75,9 @@ class Store(Closable):
                 if rank != 0:
                     raise InvalidArgumentError("give rank or comm, not both")
                 directory, settings = encode_path(path), encode_options(options, keywords)
-            self._handle = _native.open_group_store(directory, _mpi.Group(comm), settings)
+            self._has_ranks = True
+            with self._in_step():
+                self._handle = _native.open_group_store(directory, _mpi.Group(comm), settings)
         if self._handle.is_writer():
             end_at_exit(self)
 
@@ -161,7 +167,15 @@ class Store(Closable):
 
     def snapshot(self, /, **attributes: Attribute) -> int:
         """Stores all arrays atomically, and returns the new version. It is durable, unless `stage` is set."""
-        return self._handle.snapshot(encode_attributes(attributes))
+        with self._in_step():
+            try:
+                encoded = encode_attributes(attributes)
+            except Exception:
+                # With a stage the other ranks are waiting. An empty name fails the snapshot on them all.
+                with contextlib.suppress(Error):
+                    self._handle.snapshot({b"": 0})
+                raise
+            return self._handle.snapshot(encoded)
 
     def put(
         self,
@@ -179,11 +193,13 @@ class Store(Closable):
         if value is None:
             if global_offset is not None or global_shape is not None:
                 raise InvalidArgumentError("put takes global_offset and global_shape only with a value")
-            return self._handle.put(encode(name), encode_attributes(attributes))
+            with self._in_step():
+                return self._handle.put(encode(name), encode_attributes(attributes))
         _refuse_mask(value)
         array = np.frombuffer(value, np.uint8) if isinstance(value, bytes) else np.asarray(value)
         fields = fields_of(array.dtype, array.shape, global_offset, global_shape, order_of(array))
-        return self._handle.put_bytes(encode(name), fields, flatten(array), encode_attributes(attributes))
+        with self._in_step():
+            return self._handle.put_bytes(encode(name), fields, flatten(array), encode_attributes(attributes))
 
     def finished_with(self, name: str) -> None:
         """A hint that the array will not change before the next snapshot. A wrong one costs only time."""
@@ -245,7 +261,8 @@ class Store(Closable):
         `wait_for_restart` is set. After a restart that went back, it gives the later numbers again. It
         raises `FollowTimeoutError` if a version takes more than `timeout` seconds.
 
-        The version last given and all later ones are not collected until `release` or `close`.
+        The version last given and all later ones are not collected until `release` or `close`. So each
+        follower needs a `Store` of its own.
         """
         return Follower(self._wait, whole_number(after, "after", least=0), timeout, wait_for_restart)
 
@@ -264,8 +281,13 @@ class Store(Closable):
         return self.status().taken if self._handle.is_writer() else self.latest()
 
     def _end(self, ending: _Ending) -> None:
-        while not self._handle.try_end(ending):
-            pass
+        while True:
+            with self._in_step():
+                if self._handle.try_end(ending):
+                    return
+
+    def _in_step(self) -> contextlib.AbstractContextManager[None]:
+        return handlers_deferred() if self._has_ranks else contextlib.nullcontext()
 
     def _try_end(self, has_failed: bool) -> bool:
         return self._handle.try_end(_Ending.ABANDON if has_failed else _Ending.ALONE)

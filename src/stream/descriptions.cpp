@@ -58,7 +58,11 @@ bool ArrayLayout::operator==(const ArrayLayout& other) const {
   };
   return type == other.type && shape == other.shape && is_same(global_offset, other.global_offset) &&
          is_same(global_shape, other.global_shape) &&
-         (is_column_major == other.is_column_major || shape.size() < 2);
+         (is_column_major == other.is_column_major || !has_order());
+}
+
+bool ArrayLayout::has_order() const {
+  return std::ranges::count(shape, 0) == 0 && std::ssize(shape) - std::ranges::count(shape, 1) > 1;
 }
 
 void ArrayLayout::validate() const {

@@ -74,6 +74,7 @@ void Connection::receive_replies() {
     while (const std::optional<net::Frame> frame = channel_.receive()) {
       if (frame->call == 0) return break_off(decoded(frame->payload, decode_error));
       const std::lock_guard lock(mutex_);
+      ++frames_;
       if (const auto found = pending_.find(frame->call); found != pending_.end()) found->second->take(*frame);
     }
     break_off({ErrorCode::io, "the connection is lost: the server has ended, or cannot be reached"});
@@ -120,7 +121,7 @@ Connection::Pending::~Pending() {
 void Connection::Pending::cancel() { connection_.send(number_, {.call = Call::cancel}); }
 
 std::vector<std::byte> Connection::Pending::reply() {
-  std::uint64_t seen_pieces = 0;
+  std::uint64_t seen_frames = 0;
   Clock::time_point deadline = Clock::now() + longest_silence;
   while (true) {
     pollfd wanted = {descriptor(), POLLIN, 0};
@@ -129,7 +130,9 @@ std::vector<std::byte> Connection::Pending::reply() {
       const std::lock_guard lock(connection_.mutex_);
       if (error_) throw Error(*error_);
       if (has_ended_) return std::move(reply_);
-      if (std::exchange(seen_pieces, pieces_) != pieces_) deadline = Clock::now() + longest_silence;
+      // The server may be busy with another call's reply.
+      if (std::exchange(seen_frames, connection_.frames_) != connection_.frames_)
+        deadline = Clock::now() + longest_silence;
     }
     if (Clock::now() < deadline) continue;
     connection_.break_off(
@@ -152,7 +155,6 @@ void Connection::Pending::take(const net::Frame& frame) {
   } else {
     reply_.insert(reply_.end(), frame.payload.begin(), frame.payload.end());
   }
-  ++pieces_;
   if (is_last) end(std::nullopt);
 }
 

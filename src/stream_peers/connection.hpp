@@ -45,7 +45,6 @@ class Connection {
     std::optional<MutableBytes> unfilled_;
     std::vector<std::byte> reply_;
     std::optional<Error> error_;
-    std::uint64_t pieces_ = 0;
     bool has_ended_ = false;
   };
 
@@ -81,6 +80,7 @@ class Connection {
   std::mutex mutex_;
   std::map<std::uint32_t, Pending*> pending_;
   std::uint32_t last_number_ = 0;
+  std::uint64_t frames_ = 0;  ///< Received.
   std::optional<Error> broken_;
   std::thread receiver_;
 };

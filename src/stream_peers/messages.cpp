@@ -98,6 +98,7 @@ void encode(Encoder& out, const VersionInfo& info) {
   encode_number(out, info.version);
   encode_number(out, info.time.time_since_epoch().count());
   out.number(info.stored_bytes);
+  out.number(info.timeline);
   stream::encode(out, info.attributes);
   out.number(info.arrays.size());
   for (const ArrayInfo& array : info.arrays) {
@@ -111,6 +112,7 @@ VersionInfo decode_version_info(Decoder& in) {
   info.version = decode_version(in);
   info.time += std::chrono::nanoseconds(static_cast<std::int64_t>(in.number()));
   info.stored_bytes = in.number();
+  info.timeline = in.number();
   info.attributes = stream::decode_attributes(in);
   for (std::size_t left = in.count(); left > 0; --left) {
     info.arrays.push_back({std::string(in.text()), stream::decode_layout(in)});

@@ -4,6 +4,7 @@
 #include <random>
 
 #include "cli/stream/assembly.hpp"
+#include "stream/writing/rank_log.hpp"
 #include "stream_fixture.hpp"
 #include "support/errors.hpp"
 
@@ -84,6 +85,21 @@ TEST_F(StreamGet, GlobalAssemblesTheNewestVersionThatAllRanksHave) {
               prints(npy_file("{'descr': '|u1', 'fortran_order': False, 'shape': (2, 3), }", "abcdef")));
   put(2, "t", {ElementType::int8, {2, 1}, {0, 2}, {2, 3}}, "cf");
   EXPECT_THAT(stream({"get", "s", "t", "--global"}), is_refused("do not fit together"));
+}
+
+TEST_F(StreamGet, APartOfOneRowFitsEitherOrder) {
+  put(0, "t", {ElementType::uint8, {1, 2}, {0, 0}, {3, 2}}, "ad");
+  put(1, "t", {ElementType::uint8, {2, 2}, {1, 0}, {3, 2}, true}, "bcef");
+  EXPECT_THAT(stream({"get", "s", "t", "--global"}),
+              prints(npy_file("{'descr': '|u1', 'fortran_order': True, 'shape': (3, 2), }", "abcdef")));
+}
+
+TEST_F(StreamGet, GlobalRefusesPartsOfDifferentRuns) {
+  put(0, "t", {ElementType::uint8, {1}, {0}, {2}}, "a");
+  // As a collective open does.
+  stream::RankLog::create(store_path_, {Uuid::generate(), 1}, {})->resume(0, {Uuid::generate(), 1}, {1, 1});
+  put(1, "t", {ElementType::uint8, {1}, {1}, {2}}, "b");
+  EXPECT_THAT(stream({"get", "s", "t", "--global"}), is_refused("rank 1 is of another run"));
 }
 
 TEST(Assembly, MatchesPaintingThePartsElementByElement) {

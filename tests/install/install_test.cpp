@@ -138,6 +138,8 @@ TEST_F(Installed, EachHeaderCompilesAloneAndNeedsNoOtherLibrary) {
   };
   check(C_COMPILER, "c", "-std=c99", prefix / "include/perdure/perdure.h");
   for (const auto& file : fs::recursive_directory_iterator(prefix / "include")) {
+    // That one is for programs that have MPI, and the MPI tests compile it.
+    if (file.path().filename() == "store_mpi.h") continue;
     if (file.is_regular_file()) check(CXX_COMPILER, "c++", "-std=c++20", file);
   }
 }

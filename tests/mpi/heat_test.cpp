@@ -130,11 +130,10 @@ class HeatExample : public ::testing::Test {
       EXPECT_EQ(status.writer, WriterState::died);
       durable.push_back(status.durable);
     }
-    // A buddy may have one more.
-    const std::int64_t mirrored = options.find("stage") != std::string::npos ? 1 : 0;
+    // One more may have been in the middle of its commit, or with a buddy.
     least_resumed = std::ranges::min(durable);
-    most_resumed = least_resumed + mirrored;
-    furthest = std::ranges::max(durable) + mirrored;
+    most_resumed = least_resumed + 1;
+    furthest = std::ranges::max(durable) + 1;
   }
 
   void kill_at_random(int times) {

@@ -1,6 +1,7 @@
 """What each of four ranks does in test_mpi.py. One program has all the cases, since MPI is slow to start."""
 
 import shutil
+import signal
 import sys
 from pathlib import Path
 
@@ -56,6 +57,24 @@ def a_stage_is_mirrored_to_a_buddy(path):
     assert np.all(Store(path, rank=rank, readonly=True).get("part", 3) == 300 + rank)
 
 
+def a_handler_that_raises_leaves_the_ranks_in_step(path):
+    def give_up(_number, _frame):
+        raise TimeoutError
+
+    signal.signal(signal.SIGALRM, give_up)
+    # Most of the array goes to the medium, which takes longer than the alarm.
+    with Store(path, comm=world, stage="4KiB", bandwidth="1MiB", mirror_dir=path.parent) as store:
+        advance(store)
+        if rank == 1:
+            signal.setitimer(signal.ITIMER_REAL, 0.15)
+            assert isinstance(error_of(store.snapshot), TimeoutError)
+        else:
+            store.snapshot()
+        assert isinstance(error_of(store.snapshot, step=None if rank == 2 else 2), perdure.Error)
+        assert store.snapshot() == 2
+    assert signal.getsignal(signal.SIGALRM) is give_up
+
+
 def a_lost_rank_comes_back_from_the_archive(path):
     options = {"comm": world, "archive": path.with_suffix(".archive"), "archive_every": 2}
     with Store(path, **options) as store:
@@ -95,6 +114,7 @@ def a_store_that_outlasts_mpi_says_so_and_keeps_its_versions(path):
 for case in (
     a_restart_rewinds_all_ranks_and_their_followers,
     a_stage_is_mirrored_to_a_buddy,
+    a_handler_that_raises_leaves_the_ranks_in_step,
     a_lost_rank_comes_back_from_the_archive,
     one_ranks_mistake_fails_the_open_on_all,
     a_changed_number_of_ranks_is_refused,

@@ -99,6 +99,49 @@ TEST_F(EarlyCopies, AnArrayThatChangesWhileItIsCopiedIsStoredAsItWasAtTheSnapsho
   }
 }
 
+/// A direct write that starts with a 1 is slow.
+class ReorderingFile final : public File {
+ public:
+  explicit ReorderingFile(std::unique_ptr<File> file) : file_(std::move(file)) {}
+
+  void write_direct(std::uint64_t offset, Bytes blocks) override {
+    if (blocks[0] == std::byte{1}) std::this_thread::sleep_for(50ms);
+    write(offset, blocks);
+  }
+
+  [[nodiscard]] const std::string& path() const override { return file_->path(); }
+  [[nodiscard]] std::uint64_t size() const override { return file_->size(); }
+  std::size_t read(std::uint64_t offset, MutableBytes into) const override {
+    return file_->read(offset, into);
+  }
+  std::size_t write_some(std::uint64_t offset, Bytes bytes) override {
+    return file_->write_some(offset, bytes);
+  }
+  void zero(std::uint64_t offset, std::uint64_t length) override { file_->zero(offset, length); }
+  void resize(std::uint64_t size_bytes) override { file_->resize(size_bytes); }
+  void start_writeback(std::uint64_t offset, std::uint64_t length) override {
+    file_->start_writeback(offset, length);
+  }
+  void sync_from(CallSite site) override { file_->sync(site); }
+  bool try_lock(LockRange range, Access access) override { return file_->try_lock(range, access); }
+  void unlock(LockRange range) override { file_->unlock(range); }
+  [[nodiscard]] std::optional<LockRange> find_lock(LockRange range) const override {
+    return file_->find_lock(range);
+  }
+
+ private:
+  std::unique_ptr<File> file_;
+};
+
+TEST_F(EarlyCopies, ASecondWriteToAPlaceNeverPassesTheFirst) {
+  const std::unique_ptr<Medium> medium = open_medium(path_, {});
+  stream::Channel channel(0, true);
+  stream::Sink sink(*medium, std::make_unique<ReorderingFile>(medium->open_or_create("file")), channel);
+  for (const std::byte value : {std::byte{1}, std::byte{2}}) sink.write(0, Content(mib, value));
+  sink.sync();
+  EXPECT_EQ(crashtest::read_text(path_ / "file").at(0), 2);
+}
+
 TEST(Forecasts, FollowTheLastChangeAndBackOffAfterAMiss) {
   stream::Forecast forecast;
   std::uint64_t sample = 0;

@@ -62,6 +62,19 @@ TEST_F(Teams, ARestartRewindsAllRanksToTheNewestVersionThatAllHave) {
   EXPECT_TRUE(same(dropped.bytes, filled(size_bytes, 2011)));
 }
 
+TEST_F(Teams, AFollowerThatWasBusyDuringARewindGetsAllTheNewVersions) {
+  run(2, "", [&](int rank, Store& store) { advance(store, 4 - rank, size_bytes); });
+  Store reader = open("readonly");
+  ASSERT_EQ(reader.wait(3), (StoreEvent{Kind::version, 4}));
+  run(2, "", [&](int /*rank*/, Store& store) {
+    advance(store, 9, size_bytes, 50);
+    store.close();
+  });
+  EXPECT_EQ(reader.wait(4), (StoreEvent{Kind::rewound, 3}));
+  EXPECT_EQ(reader.wait(3), (StoreEvent{Kind::version, 4}));
+  EXPECT_TRUE(holds(reader, "a", 4, filled(size_bytes, 54)));
+}
+
 TEST_F(Teams, ARewindDoesNotWriteOverAVersionThatAReaderHasMapped) {
   run(2, "segment=4m", [&](int rank, Store& store) { advance(store, 1 + rank, 100'000); });
   const ArrayView dropped = Store::open(path_, 1, "readonly").view("a", 2);

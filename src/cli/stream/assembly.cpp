@@ -12,18 +12,22 @@ bool has_nonzero(const Shape& numbers) { return std::ranges::count(numbers, 0) !
 
 ArrayLayout global_layout(std::string_view name, const std::vector<ArrayPart>& parts) {
   const ArrayLayout& first = parts.front().layout;
-  const auto as_whole = [](const ArrayLayout& part) {
+  const auto ordered =
+      std::ranges::find_if(parts, [](const ArrayPart& part) { return part.layout.has_order(); });
+  const bool is_column_major = (ordered != parts.end() ? ordered->layout : first).is_column_major;
+  const auto as_whole = [&](const ArrayLayout& part) {
     return ArrayLayout{part.type,
                        has_nonzero(part.global_shape) ? part.global_shape : Shape(part.shape.size()),
                        {},
                        {},
-                       part.is_column_major};
+                       is_column_major};
   };
   ArrayLayout whole = as_whole(first);
   bool is_placed = has_nonzero(first.global_shape) || parts.size() == 1;
   for (const ArrayPart& part : parts) {
     const ArrayLayout& layout = part.layout;
-    if (as_whole(layout) != as_whole(first)) {
+    if (as_whole(layout) != as_whole(first) ||
+        (layout.has_order() && layout.is_column_major != is_column_major)) {
       fail(ErrorCode::schema_mismatch,
            "the parts of '{}' do not fit together: rank {} has {}, and rank {} has {}", name,
            parts.front().rank, first.to_string(), part.rank, layout.to_string());

@@ -35,6 +35,7 @@ class StreamGet final : public Command {
     }
     open_ranks();
     std::vector<ArrayPart> parts;
+    std::optional<std::uint64_t> timeline;
     try {
       parts = find_parts();
     } catch (const Error& error) {
@@ -61,6 +62,10 @@ class StreamGet final : public Command {
     chosen_ = version_.number().value_or(StoreOptions::all_versions);
     for (const int number : numbers) {
       Rank& rank = ranks_.emplace_back(Rank{number, store_.open_reader(number)});
+      // Or a writer could collect the version that all have, while the other ranks are being opened.
+      if (is_global_) rank.store.wait(0, std::chrono::milliseconds(0));
+    }
+    for (Rank& rank : ranks_) {
       rank.latest = rank.store.latest();
       if (!version_.number()) chosen_ = std::min(chosen_, rank.latest);
     }
@@ -68,11 +73,18 @@ class StreamGet final : public Command {
 
   std::vector<ArrayPart> find_parts() {
     std::vector<ArrayPart> parts;
+    std::optional<std::uint64_t> timeline;
     for (Rank& rank : ranks_) {
       // The latest is held already. A wait holds an older one, but with it all that a writer adds meanwhile.
-      if (chosen_ < rank.latest) rank.store.wait(chosen_ - 1, std::chrono::milliseconds(0));
+      if (is_global_ || chosen_ < rank.latest) rank.store.wait(chosen_ - 1, std::chrono::milliseconds(0));
       const VersionInfo info = rank.store.describe(chosen_);
       rank.version_time = info.time;
+      if (std::exchange(timeline, info.timeline).value_or(info.timeline) != info.timeline) {
+        fail(ErrorCode::schema_mismatch,
+             "version {} of rank {} is of another run than that of rank {}. Its directory may have missed a "
+             "restart",
+             chosen_, rank.number, ranks_.front().number);
+      }
       const auto array = std::ranges::find(info.arrays, name_, &ArrayInfo::name);
       if (array == info.arrays.end()) continue;
       parts.push_back(

@@ -89,9 +89,14 @@ void Reader::void_stale_holds() {
   // Of two rewinds, only the second's version is known.
   const std::int64_t safe = head.earlier_rewound_in > seen ? 0 : head.rewound_to;
   untold_rewind_ = std::min(safe, untold_rewind_.value_or(safe));
-  for (std::optional<Hold>* hold : {&latest_, &followed_}) {
-    if (*hold && (*hold)->first_version > safe) hold->reset();
-  }
+  if (latest_ && latest_->first_version > safe) latest_.reset();
+  if (!followed_ || followed_->first_version <= safe) return;
+  // Its lock has kept what the new writer has put in those segments.
+  const auto& starts = catalog_->starts(std::min(followed_->first_segment, head.first_segment));
+  const auto kept = starts.lower_bound(followed_->first_segment);
+  if (kept == starts.end() || head.durable == 0) return followed_.reset();
+  followed_->first_segment = kept->first;
+  followed_->first_version = kept->second;
 }
 
 template <class Body>

@@ -68,6 +68,7 @@ bool Chain::read_next() {
   Decoder index(payloads, path());
   VersionInfo info{.version = last_version() + 1, .stored_bytes = end - start};
   const Origin origin{generation, index.word()};
+  info.timeline = origin.timeline;
   info.time += std::chrono::nanoseconds(static_cast<std::int64_t>(index.word()));
   info.attributes = decode_attributes(index);
   // Apart at first, so that a malformed index changes nothing.

@@ -26,8 +26,13 @@ Channel::Channel(std::uint64_t bytes_per_second, bool is_direct)
 void Channel::write_direct(File& file, std::uint64_t offset, Bytes blocks) {
   // A disk takes a huge page as one piece. Not sooner, so that a small store stays small.
   if (!std::exchange(slots_[current_].is_huge, true)) gather_huge_pages(slots_[current_].buffer.bytes());
-  slots_[current_].write.start("perdure-direct",
-                               [&file, offset, blocks] { file.write_direct(offset, blocks); });
+  const auto write = [&file, offset, blocks] { file.write_direct(offset, blocks); };
+  try {
+    slots_[current_].write.start("perdure-direct", write);
+  } catch (const std::exception&) {
+    // There is no thread to be had.
+    write();
+  }
   current_ = (current_ + 1) % slots_.size();
   slots_[current_].write.wait();
 }

@@ -20,11 +20,15 @@ Sink::Sink(Medium& medium, std::unique_ptr<File> file, Channel& channel)
 
 Sink::~Sink() {
   try {
-    if (is_writing_) channel_.drain();
+    drain();
   } catch (const std::exception&) {
     // Nothing that they wrote was committed.
     return;
   }
+}
+
+void Sink::drain() {
+  if (std::exchange(is_writing_, false)) channel_.drain();
 }
 
 void Sink::reserve(std::uint64_t end) {
@@ -49,7 +53,10 @@ void Sink::write(std::uint64_t offset, Bytes bytes) {
 }
 
 void Sink::make_room(std::uint64_t offset) {
-  pass_on(offset == start_ + filled_);
+  const std::uint64_t end = start_ + filled_;
+  pass_on(offset == end);
+  // This may be a second write to a place, which must not pass the first.
+  if (offset < end) drain();
   if (filled_ != 0) return;
   start_ = offset;
   // A direct write needs its memory aligned as its place in the file is.
@@ -85,7 +92,7 @@ void Sink::pass_on(bool row_goes_on) {
 void Sink::write_cached(std::uint64_t offset, Bytes bytes) {
   if (bytes.empty()) return;
   // A page that turned dirty beside a direct write could not be dropped from the cache after it.
-  if (std::exchange(is_writing_, false)) channel_.drain();
+  drain();
   channel_.count(bytes.size());
   file_->write(offset, bytes);
   if (offset != waiting_end_) waiting_start_ = offset;
@@ -98,7 +105,7 @@ void Sink::write_cached(std::uint64_t offset, Bytes bytes) {
 
 void Sink::settle(CallSite site) {
   pass_on(false);
-  if (std::exchange(is_writing_, false)) channel_.drain();
+  drain();
   if (lines_ != nullptr) lines_->fence(site);
 }
 

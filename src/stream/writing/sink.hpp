@@ -37,6 +37,7 @@ class Sink {
   void sync(CallSite site = CallSite::current());
 
  private:
+  void drain();
   void make_room(std::uint64_t offset);
   void pass_on(bool row_goes_on);
   void write_cached(std::uint64_t offset, Bytes bytes);

@@ -126,6 +126,9 @@ void Session::open(std::int64_t rank) {
 
 void Session::start_wait(std::uint32_t call, std::int64_t after) {
   std::ignore = reader();
+  // A wait has left the table while it sends its reply, which a client could leave unread.
+  constexpr std::size_t max_waiting_threads = 128;
+  if (waiting_.count() >= max_waiting_threads) fail(ErrorCode::misuse, "too many replies are unread");
   waits_->add(call);
   try {
     waiting_.start("perdure-wait", [this, call, after] {
