@@ -2,6 +2,7 @@
 
 import enum
 import math
+import threading
 import time
 from collections.abc import Callable, Iterator
 
@@ -10,6 +11,8 @@ from perdure._errors import FollowTimeoutError, InvalidArgumentError, WriterDied
 # The library can sleep only while there is a writer.
 _LOOK_FOR_RESTART_SECONDS = 0.1
 _LONGEST_WAIT_SECONDS = 86_400.0
+# A signal that another thread takes as the wait begins wakes nobody. Versions never wait for this.
+_LOOK_FOR_SIGNALS_SECONDS = 1.0
 
 
 class _Event(enum.IntEnum):
@@ -42,8 +45,10 @@ class Follower(Iterator[int]):
 
     def __next__(self) -> int:
         deadline = time.monotonic() + self._timeout
+        is_main = threading.current_thread() is threading.main_thread()
+        longest = _LOOK_FOR_SIGNALS_SECONDS if is_main else _LONGEST_WAIT_SECONDS
         while not self._has_finished:
-            seconds = min(max(deadline - time.monotonic(), 0), _LONGEST_WAIT_SECONDS)
+            seconds = min(max(deadline - time.monotonic(), 0), longest)
             event, version = self._wait(self._after, math.ceil(seconds * 1000))
             if event == _Event.VERSION:
                 self._after = version
