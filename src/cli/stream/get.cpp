@@ -35,7 +35,6 @@ class StreamGet final : public Command {
     }
     open_ranks();
     std::vector<ArrayPart> parts;
-    std::optional<std::uint64_t> timeline;
     try {
       parts = find_parts();
     } catch (const Error& error) {
