@@ -61,7 +61,7 @@ TEST_F(StreamServe, AKilledServerIsAnError) {
 
 TEST_F(StreamServe, TheTokenComesFromAFileOrTheEnvironmentAndIsNeverShown) {
   simulate(0, 1);
-  write_file("token", "sesame\n");
+  write_file("token", "sesame \r\n\t\n");
   for (const bool is_in_file : {true, false}) {
     const std::string address = is_in_file ? serve({"--token-file", "token"}) : serve({}, "sesame");
     const std::string list = " perdure stream ls " + address;

@@ -24,7 +24,7 @@ std::string read_token(const std::string& path) {
     size_bytes += read_bytes;
   }
   token.resize(size_bytes);
-  token.erase(token.find_last_not_of("\r\n") + 1);
+  token.erase(token.find_last_not_of(" \t\r\n") + 1);
   if (token.empty()) fail(ErrorCode::invalid_argument, "{} holds no token", input.name());
   return token;
 }
