@@ -68,6 +68,9 @@ struct PERDURE_API Options {
   bool huge_pages = true;
   /// `network_fs=on|off`: accept a network file system, whose locks and syncs may not hold.
   bool network_fs = false;
+  /// `member=on|off`: write to the heap of a cluster's member. Only for upkeep that leaves the contents
+  /// alone.
+  bool member = false;
 
   /// Reads comma-separated `key=value` pairs. A switch alone means `on`, and the last of a key wins.
   /// Throws `Error` for an unknown key or a bad value.

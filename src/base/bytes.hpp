@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <string_view>
 #include <type_traits>
 
 namespace perdure {
@@ -45,6 +46,11 @@ Bytes bytes_of(const T& object) {
 template <class T>
 MutableBytes mutable_bytes_of(T& object) {
   return std::as_writable_bytes(std::span(&object, 1));
+}
+
+inline Bytes bytes_of_text(std::string_view text) { return std::as_bytes(std::span(text)); }
+inline std::string_view chars_of(Bytes bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
 template <class T>

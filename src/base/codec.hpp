@@ -23,7 +23,7 @@ class Encoder {
   /// Its length, and then its bytes.
   void text(std::string_view value) {
     number(value.size());
-    raw(std::as_bytes(std::span(value)));
+    raw(bytes_of_text(value));
   }
   void raw(Bytes value) { bytes_.insert(bytes_.end(), value.begin(), value.end()); }
 
@@ -56,10 +56,7 @@ class Decoder {
   /// How many items follow, each of a byte or more.
   std::size_t count() { return number_up_to(rest_.size()); }
   std::uint64_t word() { return load_unaligned<std::uint64_t>(raw(word_bytes).data()); }
-  std::string_view text() {
-    const Bytes bytes = raw(count());
-    return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-  }
+  std::string_view text() { return chars_of(raw(count())); }
   Bytes raw(std::size_t size_bytes) {
     if (size_bytes > rest_.size()) refuse();
     const Bytes taken = rest_.first(size_bytes);
@@ -67,6 +64,7 @@ class Decoder {
     return taken;
   }
 
+  [[nodiscard]] Bytes rest() const { return rest_; }
   [[nodiscard]] bool is_at_end() const { return rest_.empty(); }
   [[noreturn]] void refuse() const { fail(ErrorCode::damaged, "{} holds a malformed record", origin_); }
 

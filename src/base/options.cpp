@@ -33,7 +33,7 @@ struct Key {
   void (*apply)(Options&, const Setting&);
 };
 
-constexpr std::array<Key, 22> keys = {{
+constexpr std::array<Key, 23> keys = {{
     {"address", [](Options& o,
                    const Setting& s) { o.address = s.as_whole_number("an address such as 0x200000000000"); }},
     {"create", [](Options& o, const Setting& s) { o.create = s.as_switch(); }},
@@ -52,6 +52,7 @@ constexpr std::array<Key, 22> keys = {{
     {"lock_wait", [](Options& o, const Setting& s) { o.lock_wait = s.as_duration("a time such as 5s"); }},
     {"max_size", [](Options& o, const Setting& s) { o.max_size_bytes = s.as_size(); }},
     {"medium", [](Options& o, const Setting& s) { s.choose(o.medium, media); }},
+    {"member", [](Options& o, const Setting& s) { o.member = s.as_switch(); }},
     {"network_fs", [](Options& o, const Setting& s) { o.network_fs = s.as_switch(); }},
     {"in_line_logs", [](Options& o, const Setting& s) { o.in_line_logs = s.as_switch(); }},
     {"non_temporal", [](Options& o, const Setting& s) { o.non_temporal = s.as_switch(); }},
@@ -69,10 +70,10 @@ void require(bool holds, std::string_view rule) {
 
 }  // namespace
 
-void apply(Options& options, const Setting& setting) {
+void apply(Options& options, const Setting& setting, std::span<const std::string_view> other_keys) {
   const auto key = std::ranges::find(keys, setting.key(), &Key::name);
   if (key != keys.end()) return key->apply(options, setting);
-  std::vector<std::string_view> known;
+  std::vector<std::string_view> known(other_keys.begin(), other_keys.end());
   std::ranges::transform(keys, std::back_inserter(known), &Key::name);
   setting.refuse_key(known);
 }

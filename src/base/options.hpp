@@ -19,8 +19,8 @@ inline constexpr std::uint64_t address_limit = std::uint64_t{1} << 48;
 /// Throws unless every field is within its limits.
 void validate(const Options& options);
 
-/// Throws for an unknown key or a bad value.
-void apply(Options& options, const Setting& setting);
+/// Throws for a bad value, or for an unknown key. The error then lists the caller's `other_keys` too.
+void apply(Options& options, const Setting& setting, std::span<const std::string_view> other_keys = {});
 
 /// The spellings that `Options::parse` accepts.
 std::string_view name_of(Options::Engine engine);

@@ -51,9 +51,42 @@ HeapDirectory::HeapDirectory(const std::filesystem::path& path, const Options& o
     if (attempt == max_attempts)
       fail_damaged(medium_->path(), "its file 'header' is listed but cannot be opened");
   }
-  if (options.readonly) return;
+  const std::vector<std::string> names = medium_->list();
+  if (options.readonly) {
+    if (!has(names, staged_mark)) return;
+    fail(ErrorCode::locked,
+         "{} is being replaced by another member's copy. Let its member run, and try again", medium_->path());
+  }
+  if (has(names, member_name) && !options.member) {
+    fail(ErrorCode::misuse,
+         "{} belongs to a cluster's member, and a change here would set it apart from the others. Go through "
+         "the "
+         "cluster, or open it readonly. For upkeep that leaves the contents alone, use the option member",
+         medium_->path());
+  }
+  if (has(names, staged_mark)) finish_replacement();
+  drop_staged(*medium_);
   medium_->remove(unfinished_name);
   medium_->sync();
+}
+
+void HeapDirectory::finish_replacement() {
+  medium_->sync();
+  for (const std::string& name : medium_->list()) {
+    // A copy's log has only its first segment.
+    if (log::Segment::number_of(name).value_or(0) > 1) medium_->remove(name);
+    if (name.starts_with(staged_prefix) && name != staged_mark) {
+      medium_->rename(name, name.substr(staged_prefix.size()));
+    }
+  }
+  medium_->sync();
+  medium_->remove(staged_mark);
+}
+
+void HeapDirectory::drop_staged(Medium& medium) {
+  for (const std::string& name : medium.list()) {
+    if (name.starts_with(staged_prefix)) medium.remove(name);
+  }
 }
 
 /// Returns false if another process finished creating the heap meanwhile.

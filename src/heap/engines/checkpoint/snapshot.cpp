@@ -80,27 +80,37 @@ Snapshot Snapshot::open_as_reader(HeapDirectory& directory) {
 
 std::uint64_t Snapshot::chunk_count() const { return std::max(fields().sealed_chunks, log.chunk_count()); }
 
+Outline Snapshot::outline() const {
+  return {log.epoch(), anchor.anchor.generation, fields().address, fields().max_size_bytes, chunk_count()};
+}
+
+void Snapshot::create_copy(Medium& medium, const Uuid& owner, const Outline& outline, FillChunk fill) {
+  const Image target = Image::create(medium, owner);
+  ImageWriter writer(target, outline.epoch);
+  for (std::uint64_t chunk = 0; chunk < outline.chunk_count; ++chunk) {
+    ChunkContent content = {writer.next_buffer()};
+    content.used_bytes = fill(chunk, content.memory);
+    for (std::size_t block = 0; block * block_bytes < content.used_bytes; ++block) {
+      content.changed_blocks[block] = true;
+    }
+    writer.add(chunk, content);
+  }
+  writer.flush();
+  const AnchorFields fields = {outline.address, outline.max_size_bytes, outline.chunk_count,
+                               target.data().size()};
+  log::Writer::create(medium, owner, outline.epoch + 1, outline.generation, fields.stored());
+}
+
 void Snapshot::copy_to(const std::filesystem::path& destination, const Options& options,
                        Progress progress) const {
+  const auto fill = [&](std::uint64_t chunk, MutableBytes memory) {
+    const std::uint64_t used_bytes = read_chunk(chunk, memory).used_bytes;
+    progress(chunk + 1, chunk_count());
+    return used_bytes;
+  };
   const HeapDirectory copy(
-      destination, options, HeapDirectory::Existing::refuse, [&](Medium& medium, const Uuid& owner) {
-        const Image target = Image::create(medium, owner);
-        ImageWriter writer(target, log.epoch());
-        for (std::uint64_t chunk = 0; chunk < chunk_count(); ++chunk) {
-          ChunkContent content = read_chunk(chunk, writer.next_buffer());
-          for (std::size_t block = 0; block < blocks_per_chunk; ++block) {
-            content.changed_blocks[block] = block * block_bytes < content.used_bytes;
-          }
-          writer.add(chunk, content);
-          progress(chunk + 1, chunk_count());
-        }
-        writer.flush();
-        AnchorFields copied = fields();
-        copied.sealed_chunks = chunk_count();
-        copied.image_bytes = target.data().size();
-        // The generation carries over, because locks that the heap stored are void only under a later one.
-        log::Writer::create(medium, owner, log.epoch() + 1, anchor.anchor.generation, copied.stored());
-      });
+      destination, options, HeapDirectory::Existing::refuse,
+      [&](Medium& medium, const Uuid& owner) { create_copy(medium, owner, outline(), fill); });
 }
 
 }  // namespace perdure::detail::checkpoint
