@@ -20,6 +20,8 @@ core        libxxhash-dev       header   xxhash.h                xxHash
 core        libcli11-dev        header   CLI/CLI.hpp             CLI11
 core        nlohmann-json3-dev  header   nlohmann/json.hpp       nlohmann-json
 server      libuv1-dev          header   uv.h                    libuv
+server      libraft-dev         header   raft/uv.h               libraft 0.15 to 0.22
+server      libsodium-dev       header   sodium.h                libsodium
 compiler    clang-19            command  $clang                  clang 19
 compiler    llvm-19-dev         llvm     include/llvm/IR/Module.h  LLVM 19's headers
 test        llvm-19-tools       llvm     bin/FileCheck           LLVM's FileCheck
@@ -31,7 +33,7 @@ test        librapidcheck-dev   header   rapidcheck.h            RapidCheck
 test        pkgconf             command  pkg-config              pkg-config
 test        libmemcached-tools  command  memccapable             libmemcached's protocol checker
 test        python3-pymemcache  system   pymemcache              pymemcache, for /usr/bin/python3
-test        libopenmpi-dev      command  mpicc                   Open MPI's headers
+test        libopenmpi-dev      mpi      mpi.h                   Open MPI's headers
 test        openmpi-bin         command  mpirun                  Open MPI
 bench       libhdf5-dev         header   hdf5/serial/hdf5.h      HDF5
 test,bench  memcached           command  memcached               memcached 1.6
@@ -60,6 +62,7 @@ is_present() {
     file) test -r "$2" ;;
     llvm) test -r "$(llvm-config-19 --prefix)/$2" ;;
     llvm22) test -r "$(llvm-config-22 --prefix)/$2" ;;
+    mpi) echo "#include <$2>" | mpicc -E -x c - ;;
     module) python3 -c "import $2" ;;
     python) test -r "$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')/$2" ;;
     system) /usr/bin/python3 -c "import $2" ;;

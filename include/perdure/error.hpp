@@ -28,6 +28,8 @@ enum class ErrorCode : int {
   conflict = 17,         ///< A concurrent transaction met another, and must be rolled back and run again.
   unfinished = 18,       ///< A crash interrupted a PD_TXFUNC, and this program cannot finish it.
   collected = 19,        ///< A store no longer keeps that version.
+  unavailable = 20,      ///< A cluster gave no answer in time. An update may still take effect.
+  denied = 21,           ///< A wrong secret, another cluster or service, or a member that was removed.
 };
 
 /// The exception for every failure but a full heap. `what()` names the path, the cause and the remedy.

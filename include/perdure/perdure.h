@@ -57,7 +57,9 @@ enum pd_code {
   PD_OUT_OF_MEMORY = 16,   /* The heap has reached `max_size`, or memory has run out. It stays usable. */
   PD_CONFLICT = 17,        /* A concurrent transaction met another: abort it, and run it again. */
   PD_UNFINISHED = 18,      /* A crash interrupted a PD_TXFUNC, and this program cannot finish it. */
-  PD_COLLECTED = 19        /* A store no longer keeps that version. */
+  PD_COLLECTED = 19,       /* A store no longer keeps that version. */
+  PD_UNAVAILABLE = 20,     /* A cluster gave no answer in time. An update may still take effect. */
+  PD_DENIED = 21           /* A wrong secret, another cluster or service, or a member that was removed. */
 };
 
 /* The message of this thread's last failure, or "" if it has had none. Like errno, success leaves it alone.

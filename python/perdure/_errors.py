@@ -25,6 +25,8 @@ class ErrorCode(enum.IntEnum):
     CONFLICT = 17
     UNFINISHED = 18
     COLLECTED = 19
+    UNAVAILABLE = 20
+    DENIED = 21
     WRITER_DIED = -1
     TIMEOUT = -2
 

@@ -53,7 +53,7 @@ Descriptor open_socket(const Address& address) {
       [&] { return ::socket(address.family(), SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0); });
 }
 
-Socket Socket::connect(std::span<const Address> addresses, std::chrono::seconds patience) {
+Socket Socket::connect(std::span<const Address> addresses, std::chrono::milliseconds patience) {
   std::string failure;
   for (const Address& address : addresses) {
     Socket socket(open_socket(address));

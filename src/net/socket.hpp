@@ -33,7 +33,7 @@ class Socket {
   explicit Socket(Descriptor descriptor) : descriptor_(std::move(descriptor)) {}
 
   /// To the first of `addresses` that answers, each within `patience`. Throws `Error` if none does.
-  static Socket connect(std::span<const Address> addresses, std::chrono::seconds patience);
+  static Socket connect(std::span<const Address> addresses, std::chrono::milliseconds patience);
 
   [[nodiscard]] int descriptor() const { return descriptor_.get(); }
 
