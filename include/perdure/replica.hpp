@@ -4,5 +4,8 @@
 
 #include <perdure/replica/client.hpp>
 #include <perdure/replica/cluster.hpp>
+#include <perdure/replica/graph.hpp>
+#include <perdure/replica/map.hpp>
 #include <perdure/replica/member.hpp>
 #include <perdure/replica/service.hpp>
+#include <perdure/replica/votes.hpp>
