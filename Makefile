@@ -7,7 +7,8 @@ COMPILER ?= ON
 CLANG  ?= clang-19
 CLANGXX ?= $(subst clang,clang++,$(CLANG))
 CLANG_TIDY ?= clang-tidy-22
-export CLANG CLANGXX CLANG_TIDY JOBS
+ANALYZER_STEPS ?= 10000
+export CLANG CLANGXX CLANG_TIDY JOBS ANALYZER_STEPS
 export CMAKE_GENERATOR ?= Ninja
 
 need      = @scripts/packages.sh
@@ -26,6 +27,10 @@ sanitized  = $(with_clang) $(with_server) -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
 concurrent = containers heap transactions cache server
 concurrent_labels = $(subst $() ,|,$(concurrent))
+# Sweeps that a sanitizer slows tenfold. `make test` runs them without one, and `make test-long` with each.
+slow_in_asan = ^ServerCrash\.NoPowerCut
+slow_eviction = ^MemoryLimit\.(Holds|Large|Oldest|ItemsThat|HeapStays)|^EngineMemory\.FullHeap
+slow_in_tsan = $(slow_in_asan)|$(slow_eviction)|/AnyMapTest\.|/MapModelTest\..*(verify_writes|=word)
 time_limit = --timeout 300
 
 .PHONY: all demo test test-long test-arm64 bench bench-lint install lint format clean help test-folders python-env
@@ -47,11 +52,11 @@ test: test-folders ## Run all tests, then the concurrent ones under sanitizers, 
 	$(call compile,$(BUILD))
 	$(call run_tests,$(BUILD)) $(time_limit)
 	$(call compile,$(BUILD)/asan) --target $(concurrent:=_test) tests/fuzz/all
-	$(call run_tests,$(BUILD)/asan) $(time_limit) --label-regex '^($(concurrent_labels)|fuzz)$$'
+	$(call run_tests,$(BUILD)/asan) $(time_limit) --label-regex '^($(concurrent_labels)|fuzz)$$' --exclude-regex '$(slow_in_asan)'
 	$(call compile,$(BUILD)/tsan) --target $(concurrent:=_test)
-	$(call run_tests,$(BUILD)/tsan) $(time_limit) --label-regex '^($(concurrent_labels))$$'
+	$(call run_tests,$(BUILD)/tsan) $(time_limit) --label-regex '^($(concurrent_labels))$$' --exclude-regex '$(slow_in_tsan)'
 
-test-long: test-folders test-arm64 ## Run the arm64 tests, all tests under sanitizers, long sweeps and long fuzzing
+test-long: test-folders test-arm64 ## Run the arm64 tests, all tests under sanitizers, long sweeps, long fuzzing and deep lint
 	$(call compile,$(BUILD)/asan)
 	$(call run_tests,$(BUILD)/asan) --label-exclude '^fuzz$$'
 	$(call compile,$(BUILD)/tsan)
@@ -59,6 +64,7 @@ test-long: test-folders test-arm64 ## Run the arm64 tests, all tests under sanit
 	$(call compile,$(BUILD))
 	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD))
 	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD)/asan) --label-regex '^fuzz$$'
+	$(MAKE) lint ANALYZER_STEPS=45000
 
 arm64_tests = base medium log track heap engine containers transactions incll
 test-arm64: ## Cross-compile the library and its core tests for arm64, and run them under qemu-user

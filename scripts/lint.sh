@@ -36,8 +36,8 @@ check_all_are_built() {
 
 # Prints a file's findings in one piece, so that parallel jobs do not mix theirs.
 tidy_one() {
-  # A fifth of the analyzer's usual budget for each function, most of which goes on the standard library.
-  local output budget=(-Xclang -analyzer-config -Xclang max-nodes=45000)
+  # Most functions use up whatever budget they get, so this decides how long lint takes.
+  local output budget=(-Xclang -analyzer-config -Xclang "max-nodes=${ANALYZER_STEPS:-10000}")
   local flags=(--quiet --config-file=.clang-tidy -p "$2" "${budget[@]/#/--extra-arg=}")
   # libFuzzer's header comes with the compiler, which may be of another version.
   case $3 in *fuzz*) flags+=("--extra-arg=-idirafter$("${CLANGXX:-clang++-19}" -print-resource-dir)/include") ;; esac
