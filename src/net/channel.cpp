@@ -4,35 +4,15 @@
 
 #include <array>
 
-#include "base/checksum.hpp"
 #include "base/error.hpp"
 
 namespace perdure::net {
-namespace {
-
-struct FrameHeader {
-  std::uint32_t magic;
-  std::uint16_t version;
-  std::uint16_t kind;
-  std::uint32_t call;
-  std::uint32_t payload_bytes;
-  /// Of the fields above, seeded with that of the payload.
-  std::uint64_t checksum;
-};
-
-}  // namespace
 
 Channel::Channel(Socket socket, Protocol protocol, std::size_t max_received_bytes)
     : socket_(std::move(socket)), protocol_(protocol), max_received_bytes_(max_received_bytes) {}
 
 bool Channel::send(const Frame& frame, Deadline deadline) {
-  FrameHeader header = {protocol_.magic,
-                        protocol_.version,
-                        frame.kind,
-                        frame.call,
-                        static_cast<std::uint32_t>(frame.payload.size()),
-                        0};
-  header.checksum = checksum_of_fields(header, checksum(frame.payload));
+  const FrameHeader header = FrameHeader::of(frame, protocol_);
   // A small frame then takes one packet.
   std::array<std::byte, kib> start;
   const Bytes lead = frame.payload.first(std::min(frame.payload.size(), start.size() - sizeof header));
@@ -46,22 +26,11 @@ bool Channel::send(const Frame& frame, Deadline deadline) {
 std::optional<Frame> Channel::receive(Deadline deadline) {
   FrameHeader header{};
   if (!receive_all(mutable_bytes_of(header), deadline)) return std::nullopt;
-  if (header.magic != protocol_.magic) fail(ErrorCode::io, "the other end speaks another protocol");
-  if (header.version != protocol_.version) {
-    fail(ErrorCode::unsupported, "the other end speaks version {} of the protocol, and this one version {}",
-         header.version, protocol_.version);
-  }
-  if (header.payload_bytes > max_received_bytes_) {
-    fail(ErrorCode::io, "a message of {} bytes is above the limit of {}", header.payload_bytes,
-         max_received_bytes_);
-  }
+  header.check(protocol_, max_received_bytes_);
   if (received_.size() < header.payload_bytes) received_.resize(header.payload_bytes);
   const MutableBytes payload = MutableBytes(received_).first(header.payload_bytes);
   if (!receive_all(payload, deadline)) return std::nullopt;
-  if (header.checksum != checksum_of_fields(header, checksum(payload))) {
-    fail(ErrorCode::io, "a message fails its checksum");
-  }
-  return Frame{header.kind, header.call, payload};
+  return header.with(payload);
 }
 
 bool Channel::send_all(Bytes bytes, Deadline deadline) const {

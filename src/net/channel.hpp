@@ -6,22 +6,10 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "net/frame.hpp"
 #include "net/socket.hpp"
 
 namespace perdure::net {
-
-/// What both ends of a channel must agree on.
-struct Protocol {
-  std::uint32_t magic = 0;
-  std::uint16_t version = 0;
-};
-
-struct Frame {
-  std::uint16_t kind = 0;
-  /// Ties a reply to its request.
-  std::uint32_t call = 0;
-  Bytes payload{};
-};
 
 /// Checksummed frames over a socket, for threads that may sleep. Any thread may send, and one receives.
 class Channel {
@@ -37,6 +25,8 @@ class Channel {
   std::optional<Frame> receive(Deadline deadline = {});
 
   [[nodiscard]] const Socket& socket() const { return socket_; }
+  /// It has read nothing past the last frame.
+  Socket release() && { return std::move(socket_); }
 
  private:
   [[nodiscard]] bool send_all(Bytes bytes, Deadline deadline) const;

@@ -93,6 +93,12 @@ RoundEnd::RoundEnd(Loop& loop, Callback on_end)
   uv_check_start(&handle_->uv.check, call_back<uv_check_t>);
 }
 
+BeforeWait::BeforeWait(Loop& loop, Callback on_wait)
+    : handle_(make_handle(std::move(on_wait),
+                          [&](uv_any_handle& uv) { return uv_prepare_init(loop.get(), &uv.prepare); })) {
+  uv_prepare_start(&handle_->uv.prepare, call_back<uv_prepare_t>);
+}
+
 SignalWatcher::SignalWatcher(Loop& loop, int signal_number, Callback on_signal)
     : handle_(make_handle(std::move(on_signal),
                           [&](uv_any_handle& uv) { return uv_signal_init(loop.get(), &uv.signal); })) {

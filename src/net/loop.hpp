@@ -90,6 +90,15 @@ class RoundEnd {
   Handle handle_;
 };
 
+/// Calls back each time that the loop is about to wait, so after its timers too.
+class BeforeWait {
+ public:
+  BeforeWait(Loop& loop, Callback on_wait);
+
+ private:
+  Handle handle_;
+};
+
 class SignalWatcher {
  public:
   SignalWatcher(Loop& loop, int signal_number, Callback on_signal);

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "base/tasks.hpp"
 #include "net/listener.hpp"
 #include "stream_peers/server/settings.hpp"
-#include "stream_peers/server/tasks.hpp"
 
 namespace perdure::stream_peers {
 

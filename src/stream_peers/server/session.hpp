@@ -6,9 +6,9 @@
 #include <optional>
 #include <string>
 
+#include "base/tasks.hpp"
 #include "stream/reading/reader.hpp"
 #include "stream_peers/server/settings.hpp"
-#include "stream_peers/server/tasks.hpp"
 #include "stream_peers/server/waits.hpp"
 
 namespace perdure::stream_peers {

@@ -8,7 +8,7 @@
 
 #include "base/threads.hpp"
 
-namespace perdure::stream_peers {
+namespace perdure {
 
 /// Work that runs on threads of its own. For one thread, which waits for all of it at the end.
 class Tasks {
@@ -54,4 +54,4 @@ class Tasks {
   std::list<Task> tasks_;
 };
 
-}  // namespace perdure::stream_peers
+}  // namespace perdure
