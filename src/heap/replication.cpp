@@ -1,9 +1,11 @@
-#include "heap/transfer.hpp"
+#include "heap/replication.hpp"
 
 #include <algorithm>
 
 #include "base/error.hpp"
 #include "base/mapping.hpp"
+#include "heap/access.hpp"
+#include "heap/core.hpp"
 
 namespace perdure::detail {
 namespace {
@@ -96,6 +98,10 @@ void commit_replacement(const std::filesystem::path& path, const Options& option
 
 void drop_replacement(const std::filesystem::path& path, const Options& options) {
   HeapDirectory::drop_staged(*open_medium(path, options));
+}
+
+void abandon_changes(Heap& heap, const std::exception_ptr& cause) {
+  HeapAccess::core(heap).engine().record_failure(cause);
 }
 
 }  // namespace perdure::detail

@@ -1,10 +1,11 @@
 #pragma once
 
-// Replaces one `checkpoint` heap by a copy of another, a chunk at a time, so that memory stays bounded.
-// directory.hpp has the crash invariants. The replication library calls these, so they are exported.
+// What the replication library needs of a `checkpoint` heap beyond the public API, and so is exported. Above
+// all it replaces one heap by a copy of another, a chunk at a time. directory.hpp has the crash invariants.
 
 #include <perdure/export.h>
 
+#include <exception>
 #include <filesystem>
 #include <memory>
 
@@ -38,5 +39,8 @@ PERDURE_API void commit_replacement(const std::filesystem::path& path, const Opt
 
 /// Gives the space of a staged copy back.
 PERDURE_API void drop_replacement(const std::filesystem::path& path, const Options& options);
+
+/// Fails the heap as a broken disk would, so that it stores nothing of a section that is still open.
+PERDURE_API void abandon_changes(Heap& heap, const std::exception_ptr& cause);
 
 }  // namespace perdure::detail

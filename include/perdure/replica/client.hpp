@@ -13,6 +13,8 @@
 
 namespace perdure::replica {
 
+class Lines;
+
 enum class Reads {
   linearizable,  ///< Sees every update that was answered before it began.
   stale,         ///< From the first member that answers, however far it lags. It needs no quorum.
@@ -36,7 +38,8 @@ struct PERDURE_API ClientOptions {
 /// The addresses of `HOST:PORT,HOST:PORT,...`. Throws `Error` for a malformed list.
 PERDURE_API std::vector<std::string> parse_addresses(std::string_view list);
 
-/// The secret in a file, less a line ending. Throws `Error` if it is unreadable, too short or too long.
+/// The secret in a file, less white space at its ends. Throws `Error` if it is unreadable, too short or too
+/// long.
 PERDURE_API std::string read_secret(const std::string& path);
 
 /// Sends requests to a cluster. It finds the leader and retries, and an update that it retries is applied
@@ -64,7 +67,7 @@ class PERDURE_API Client {
 
   void send_update(std::string_view request);
   void send_read(std::string_view request);
-  /// Sends what it can, and does not wait for replies.
+  /// Sends what it can without waiting. Only `receive` connects and retries.
   void flush();
   /// The reply to the oldest request, which lasts until the next call. Throws that request's failure.
   std::string_view receive();
@@ -72,7 +75,6 @@ class PERDURE_API Client {
   [[nodiscard]] std::size_t pending() const;
 
  private:
-  class Lines;
   std::unique_ptr<Lines> lines_;
 };
 
@@ -90,6 +92,7 @@ class PERDURE_API AsyncClient {
   /// Fails the requests under way as `unavailable`.
   ~AsyncClient();
 
+  /// Both throw `Error` for a request above `max_request_bytes`.
   void update(std::string_view request, Callback on_reply);
   void read(std::string_view request, Callback on_reply);
 
