@@ -30,6 +30,7 @@ demo        wamerican           file     /usr/share/dict/words   a word list
 test        libgtest-dev        header   gtest/gtest.h           GoogleTest
 test        libgmock-dev        header   gmock/gmock.h           GoogleMock
 test        librapidcheck-dev   header   rapidcheck.h            RapidCheck
+test        util-linux          command  setpriv                 setpriv, of util-linux
 test        pkgconf             command  pkg-config              pkg-config
 test        libmemcached-tools  command  memccapable             libmemcached's protocol checker
 test        python3-pymemcache  system   pymemcache              pymemcache, for /usr/bin/python3

@@ -8,12 +8,22 @@ target_link_libraries(perdure_precompiled_tests PRIVATE GTest::gtest GTest::gmoc
 target_compile_options(perdure_precompiled_tests PRIVATE ${perdure_cheap_options})
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+list(FILTER support_sources EXCLUDE REGEX "/cluster_processes\\.cpp$")
 add_library(perdure_test_support STATIC ${support_sources})
 target_include_directories(perdure_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(perdure_test_support PUBLIC perdure_internal GTest::gtest GTest::gmock rapidcheck)
 # Test code spends its time in the library.
 target_compile_options(perdure_test_support PUBLIC ${perdure_cheap_options})
 target_precompile_headers(perdure_test_support REUSE_FROM perdure_precompiled_tests)
+
+# Apart, so that only the tests of clusters link replication and wait for the command.
+if(PERDURE_BUILD_REPLICA AND TARGET perdure_cli)
+  add_library(perdure_cluster_processes STATIC support/cluster_processes.cpp)
+  target_link_libraries(perdure_cluster_processes PUBLIC perdure_test_support perdure_replica)
+  target_compile_definitions(perdure_cluster_processes PRIVATE PERDURE_PROGRAM="$<TARGET_FILE:perdure_cli>")
+  target_precompile_headers(perdure_cluster_processes REUSE_FROM perdure_precompiled_tests)
+  add_dependencies(perdure_cluster_processes perdure_cli)
+endif()
 
 if(CMAKE_CROSSCOMPILING_EMULATOR)
   include(qemu_skips.cmake)

@@ -9,13 +9,13 @@ namespace perdure::cli {
 // Each is defined in the file of its name.
 extern const CommandEntry put_command, get_command, del_command, scan_command, load_command, dump_command,
     info_command, verify_command, backup_command, compact_command, crashtest_command, probe_command,
-    serve_command, lint_command, stream_command;
+    serve_command, lint_command, stream_command, cluster_command;
 
 /// In the order of `perdure --help`.
 inline constexpr std::array all_commands = {
-    &put_command,       &get_command,  &del_command,    &scan_command,   &load_command,
-    &dump_command,      &info_command, &verify_command, &backup_command, &compact_command,
-    &crashtest_command, &lint_command, &probe_command,  &serve_command,  &stream_command,
+    &put_command,   &get_command,    &del_command,    &scan_command,    &load_command,      &dump_command,
+    &info_command,  &verify_command, &backup_command, &compact_command, &crashtest_command, &lint_command,
+    &probe_command, &serve_command,  &stream_command, &cluster_command,
 };
 
 }  // namespace perdure::cli

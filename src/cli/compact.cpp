@@ -18,7 +18,7 @@ class Compact final : public Command {
   }
 
   Exit run() override {
-    Heap heap = heap_.open(Use::change);
+    Heap heap = heap_.open(Use::upkeep);
     const std::uint64_t before_bytes = disk_bytes_of(heap_.path());
     heap.compact(ProgressLine("Compacting"));
     heap.close();

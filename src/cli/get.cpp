@@ -1,12 +1,11 @@
 #include <optional>
 #include <string>
 
-#include "base/error.hpp"
 #include "cli/commands.hpp"
 #include "cli/support/heap_arguments.hpp"
-#include "cli/support/json.hpp"
 #include "cli/support/map_arguments.hpp"
 #include "cli/support/output.hpp"
+#include "cli/support/value_arguments.hpp"
 
 namespace perdure::cli {
 namespace {
@@ -18,12 +17,11 @@ class Get final : public Command {
     arguments.positional("KEY", key_, "The exit status is 1 if it is absent");
     map_.declare(arguments);
     data_.declare(arguments);
-    arguments.flag("--raw", raw_, "Add no newline after the value");
-    arguments.flag("--json", json_, "Print the key and the value as JSON");
+    output_.declare(arguments);
   }
 
   Exit run() override {
-    if (raw_ && json_) fail(ErrorCode::invalid_argument, "get takes --raw or --json, not both");
+    output_.validate();
     const std::string key = data_.key("KEY", key_);
     Heap heap = heap_.open(Use::read);
     const auto map = map_.find_to_read(heap, heap_.path());
@@ -32,12 +30,7 @@ class Get final : public Command {
       print_message(map_.describe_missing(heap, key));
       return Exit::negative;
     }
-    if (json_) {
-      JsonObject().bytes("key", key).bytes("value", *value).print();
-    } else {
-      print(*value);
-      if (!raw_) print("\n");
-    }
+    output_.show(key, *value);
     return Exit::success;
   }
 
@@ -46,8 +39,7 @@ class Get final : public Command {
   MapArguments map_;
   DataArguments data_;
   std::string key_;
-  bool raw_ = false;
-  bool json_ = false;
+  ValueOutput output_;
 };
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -9,6 +10,7 @@
 #include "cli/text/escape.hpp"
 #include "containers/counts.hpp"
 #include "heap/access.hpp"
+#include "heap/directory.hpp"
 
 namespace perdure::cli {
 namespace {
@@ -22,6 +24,7 @@ struct Facts {
   std::string path;
   Stats stats;
   std::uint64_t disk_bytes = 0;
+  bool is_member = false;
   std::vector<Root> roots;
 };
 
@@ -48,6 +51,7 @@ void print_as_text(const Facts& facts) {
   const auto row = [](std::string_view label, const auto& value) { print_line("{:<16}{}", label, value); };
   row("heap", escaped(facts.path));
   row("uuid", stats.uuid);
+  if (facts.is_member) row("member", "yes (only its cluster may change it)");
   row("format", stats.format_version);
   row("engine", stats.engine);
   row("medium", stats.medium);
@@ -87,6 +91,7 @@ void print_as_json(const Facts& facts) {
   JsonObject()
       .bytes("path", facts.path)
       .text("uuid", stats.uuid)
+      .boolean("member", facts.is_member)
       .number("format_version", stats.format_version)
       .text("engine", stats.engine)
       .text("medium", stats.medium)
@@ -114,7 +119,9 @@ class Info final : public Command {
 
   Exit run() override {
     Heap heap = heap_.open(Use::read);
-    const Facts facts{heap_.path(), heap.stats(), disk_bytes_of(heap_.path()), roots_of(heap)};
+    const bool is_member =
+        std::filesystem::exists(std::filesystem::path(heap_.path()) / detail::HeapDirectory::member_name);
+    const Facts facts{heap_.path(), heap.stats(), disk_bytes_of(heap_.path()), is_member, roots_of(heap)};
     json_ ? print_as_json(facts) : print_as_text(facts);
     return Exit::success;
   }

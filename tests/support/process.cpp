@@ -9,9 +9,12 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 #include <ostream>
+#include <stdexcept>
 #include <system_error>
+#include <thread>
 #include <utility>
 
 namespace perdure::testing {
@@ -134,6 +137,21 @@ bool Process::has_exited() const {
   siginfo_t exited{};
   return id_ < 0 || ::waitid(P_PID, static_cast<id_t>(id_), &exited, WEXITED | WNOHANG | WNOWAIT) != 0 ||
          exited.si_pid != 0;
+}
+
+std::string Process::wait_for_log(std::string_view text) const {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  while (true) {
+    const bool is_over = has_exited() || std::chrono::steady_clock::now() > deadline;
+    const std::string log = err();
+    const std::size_t at = log.find(text);
+    if (const std::size_t end = log.find('\n', at); end != std::string::npos) {
+      const std::size_t start = log.rfind('\n', at) + 1;
+      return log.substr(start, end - start);
+    }
+    if (is_over) throw std::runtime_error("the program did not log '" + std::string(text) + "':\n" + log);
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  }
 }
 
 ProcessResult Process::wait() {

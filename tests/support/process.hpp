@@ -50,6 +50,8 @@ class Process {
   /// What it has written to standard error so far.
   [[nodiscard]] std::string err() const;
   [[nodiscard]] bool has_exited() const;
+  /// The first line of standard error that holds `text`. Throws if the program exits, or is silent for long.
+  std::string wait_for_log(std::string_view text) const;
 
   /// Ends standard input and waits for the program to exit. Call it once.
   ProcessResult wait();

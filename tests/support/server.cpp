@@ -1,9 +1,5 @@
 #include "support/server.hpp"
 
-#include <chrono>
-#include <stdexcept>
-#include <thread>
-
 namespace perdure::testing {
 namespace {
 
@@ -23,21 +19,6 @@ ServerProcess::ServerProcess(const std::string& program, const std::filesystem::
   const std::string line = wait_for_log("perdure: serving ");
   if (const std::size_t at = line.find(loopback); at != std::string::npos) {
     port_ = static_cast<std::uint16_t>(std::stoul(line.substr(at + loopback.size())));
-  }
-}
-
-std::string ServerProcess::wait_for_log(std::string_view text) const {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (true) {
-    const bool is_over = process_.has_exited() || std::chrono::steady_clock::now() > deadline;
-    const std::string log = process_.err();
-    const std::size_t at = log.find(text);
-    if (const std::size_t end = log.find('\n', at); end != std::string::npos) {
-      const std::size_t start = log.rfind('\n', at) + 1;
-      return log.substr(start, end - start);
-    }
-    if (is_over) throw std::runtime_error("the server did not log '" + std::string(text) + "':\n" + log);
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
   }
 }
 

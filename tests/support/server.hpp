@@ -24,8 +24,7 @@ class ServerProcess {
   [[nodiscard]] Client connect() const { return Client(port_); }
   Process& process() { return process_; }
 
-  /// Returns the first line of the log that holds `text`. Throws if the server exits, or is silent for long.
-  std::string wait_for_log(std::string_view text) const;
+  std::string wait_for_log(std::string_view text) const { return process_.wait_for_log(text); }
 
   ProcessResult stop(int signal_number = SIGTERM);
 

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <csignal>
 #include <limits>
 
 #include "base/error.hpp"
@@ -48,18 +47,14 @@ class StreamServe final : public Command {
     stream_peers::ServerSettings chosen = settings();
     allow_open_files(files_per_reader * (max_connections_ + 1));
     ignore_hangups();
-    sigset_t endings;
-    sigemptyset(&endings);
-    for (const int number : {SIGTERM, SIGINT}) sigaddset(&endings, number);
-    ::pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+    hold_endings();
 
     const stream_peers::Server server(std::move(chosen));
     for (const net::Listener& listener : server.listeners()) {
       log_without_waiting(format_text("serving {} at {}{}", escaped(store_.path()),
                                       stream_peers::address_scheme, listener.address().to_string()));
     }
-    int ending = 0;
-    ::sigwait(&endings, &ending);
+    wait_for_ending();
     return Exit::success;
   }
 

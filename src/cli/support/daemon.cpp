@@ -15,6 +15,16 @@
 #include "cli/support/output.hpp"
 
 namespace perdure::cli {
+namespace {
+
+sigset_t ending_signals() {
+  sigset_t endings;
+  sigemptyset(&endings);
+  for (const int number : {SIGTERM, SIGINT}) sigaddset(&endings, number);
+  return endings;
+}
+
+}  // namespace
 
 std::uint64_t allow_open_files(std::uint64_t count) {
   rlimit limit{};
@@ -49,5 +59,18 @@ void ignore_hangups() {
   std::signal(SIGHUP, SIG_IGN);
   std::signal(SIGPIPE, SIG_IGN);
 }
+
+void hold_endings() {
+  const sigset_t endings = ending_signals();
+  ::pthread_sigmask(SIG_BLOCK, &endings, nullptr);
+}
+
+void wait_for_ending() {
+  const sigset_t endings = ending_signals();
+  int ending = 0;
+  ::sigwait(&endings, &ending);
+}
+
+void request_ending() { ::kill(::getpid(), SIGTERM); }
 
 }  // namespace perdure::cli

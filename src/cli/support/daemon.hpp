@@ -20,4 +20,10 @@ void log_without_waiting(std::string_view line);
 /// A closed terminal or log pipe then no longer ends the process.
 void ignore_hangups();
 
+/// Keeps SIGTERM and SIGINT for `wait_for_ending`. Call it before any thread starts.
+void hold_endings();
+void wait_for_ending();
+/// Ends that wait, from any thread.
+void request_ending();
+
 }  // namespace perdure::cli

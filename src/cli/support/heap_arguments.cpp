@@ -16,6 +16,7 @@ constexpr std::string_view default_options = "lock_wait=5s";
 
 constexpr std::string_view demands_of(Use use) {
   if (use == Use::read) return "readonly";
+  if (use == Use::upkeep) return "create=off,member";
   return use == Use::change ? "create=off" : "";
 }
 
@@ -26,8 +27,8 @@ void HeapArguments::declare(Arguments& arguments) {
   arguments.option("--options", "LIST", options_, "How to open the heap, as in max_size=1GiB,lock_wait=30s");
 }
 
-Options HeapArguments::options(Use use) const {
-  return Options::parse(format_text("{},{},{}", default_options, options_, demands_of(use)));
+std::string HeapArguments::option_text(Use use) const {
+  return format_text("{},{},{}", default_options, options_, demands_of(use));
 }
 
 void HeapArguments::commit(Use use, detail::FunctionRef<void(Heap&)> change) const {
@@ -52,7 +53,7 @@ void HeapArguments::commit(Use use, detail::FunctionRef<void(Heap&)> change) con
 
 std::uint64_t disk_bytes_of(const std::string& path) {
   std::uint64_t total = 0;
-  for (const auto& entry : std::filesystem::directory_iterator(path)) {
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(path)) {
     // A running writer may have removed the file since it was listed.
     if (struct stat status{}; ::stat(entry.path().c_str(), &status) == 0) {
       total += static_cast<std::uint64_t>(status.st_blocks) * S_BLKSIZE;

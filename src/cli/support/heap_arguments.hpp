@@ -13,6 +13,7 @@ namespace perdure::cli {
 enum class Use {
   read,    ///< Works beside a writer, and changes nothing.
   change,  ///< The heap must exist.
+  upkeep,  ///< As `change`, but leaves the contents alone, so the heap may be a cluster member's.
   create,  ///< Changes it, and creates it if need be.
 };
 
@@ -24,7 +25,8 @@ class HeapArguments {
   [[nodiscard]] const std::string& path() const { return path_; }
 
   /// The user's options, over the commands' defaults and under what `use` demands.
-  [[nodiscard]] Options options(Use use) const;
+  [[nodiscard]] std::string option_text(Use use) const;
+  [[nodiscard]] Options options(Use use) const { return Options::parse(option_text(use)); }
   [[nodiscard]] Heap open(Use use) const { return Heap::open(path_, options(use)); }
 
   /// Opens the heap, calls `change` in one section, and closes it: on return the change is durable. If
