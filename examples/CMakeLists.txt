@@ -10,6 +10,13 @@ if(PERDURE_SANITIZE)
   set_target_properties(counter PROPERTIES LINKER_LANGUAGE CXX)
 endif()
 
+if(PERDURE_BUILD_REPLICA)
+  add_executable(replicated_bank replica/bank.cpp)
+  target_link_libraries(replicated_bank PRIVATE perdure::replica)
+  target_compile_options(replicated_bank PRIVATE ${perdure_cheap_options})
+  set_target_properties(replicated_bank PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+endif()
+
 if(PERDURE_BUILD_COMPILER)
   add_executable(notes)
   perdure_add_tracked_sources(notes SOURCES notes.c OPTIONS -O2)
