@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string_view>
 
 #include "server/counters.hpp"
 #include "server/settings.hpp"
@@ -13,6 +14,7 @@ namespace perdure::server {
 class Host {
  public:
   [[nodiscard]] virtual const Settings& settings() const = 0;
+  [[nodiscard]] virtual std::string_view version() const = 0;
   [[nodiscard]] virtual std::chrono::seconds uptime() const = 0;
 
   /// The sum over all threads, since the start or the last reset.

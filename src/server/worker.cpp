@@ -16,8 +16,8 @@ constexpr std::chrono::milliseconds longest_stop{1000};
 
 }  // namespace
 
-Worker::Worker(Host& host, Cache& cache, Syncer* syncer, Counters& counters)
-    : desk_(host, cache, syncer, counters),
+Worker::Worker(std::unique_ptr<Desk> desk)
+    : desk_(std::move(desk)),
       doorbell_(loop_, [this] { answer_doorbell(); }),
       round_end_(loop_, [this] { end_round(); }),
       pause_(loop_,
@@ -50,11 +50,24 @@ void Worker::join() {
   thread_.join();
 }
 
+void Worker::wake(Connection* connection) {
+  {
+    const std::lock_guard lock(mutex_);
+    woken_.push_back(connection);
+  }
+  doorbell_.ring();
+}
+
 void Worker::answer_doorbell() {
   std::vector<std::unique_ptr<Client>> arrivals;
+  std::vector<Connection*> woken;
   {
     const std::lock_guard lock(mutex_);
     arrivals.swap(arrivals_);
+    woken.swap(woken_);
+  }
+  for (Connection* const connection : woken) {
+    if (connections_.contains(connection)) give_turn(*connection, {});
   }
   for (std::unique_ptr<Client>& client : arrivals) welcome(std::move(client));
   if (is_stopping_ || !is_asked_to_stop_.load()) return;
@@ -69,15 +82,17 @@ void Worker::answer_doorbell() {
 
 void Worker::welcome(std::unique_ptr<Client> client) {
   try {
-    auto connection = std::make_unique<Connection>(desk_, loop_, std::move(client),
-                                                   [this](Connection& ready, net::Readiness how) {
-                                                     has_served_ = true;
-                                                     give_turn(ready, how);
-                                                   });
+    auto connection = std::make_unique<Connection>(
+        *desk_, loop_, std::move(client),
+        [this](Connection& ready, net::Readiness how) {
+          has_served_ = true;
+          give_turn(ready, how);
+        },
+        [this](Connection* woken) { wake(woken); });
     Connection* const key = connection.get();
     connections_.emplace(key, Served{std::move(connection)});
   } catch (const std::exception& failure) {
-    desk_.cache.log(format_text("cannot serve a new connection: {}", failure.what()));
+    desk_->log(format_text("cannot serve a new connection: {}", failure.what()));
   }
 }
 
@@ -105,18 +120,18 @@ void Worker::resume_parked() {
 /// A sync costs as much as many requests. So while sockets keep this thread busy, it lets a group gather.
 void Worker::ask_for_sync() {
   const bool is_busy = std::exchange(has_served_, false);
-  if (desk_.wanted_ticket == 0) return;
+  if (desk_->wanted_ticket == 0) return;
   const Clock::time_point now = Clock::now();
   if (!gathering_since_) gathering_since_ = now;
   if (is_busy && 2 * parked_.size() < connections_.size() && now < *gathering_since_ + longest_gathering) {
     return doorbell_.ring();  // For another round at once, which shows whether more has come.
   }
   gathering_since_.reset();
-  desk_.syncer->request(std::exchange(desk_.wanted_ticket, 0));
+  desk_->syncer->request(std::exchange(desk_->wanted_ticket, 0));
 }
 
 void Worker::end_round() {
-  if (Syncer* const syncer = desk_.syncer) {
+  if (Syncer* const syncer = desk_->syncer) {
     for (bool has_news = true; has_news;) {
       // Say "waiting" and then look: news that comes between either is seen here, or rings the doorbell.
       awaits_sync_.store(!parked_.empty());

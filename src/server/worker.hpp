@@ -16,7 +16,7 @@ namespace perdure::server {
 /// A thread with an event loop, which serves the connections that it is given. Any thread may call it.
 class Worker {
  public:
-  Worker(Host& host, Cache& cache, Syncer* syncer, Counters& counters);
+  explicit Worker(std::unique_ptr<Desk> desk);
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
   ~Worker() { join(); }
@@ -38,6 +38,7 @@ class Worker {
     bool is_parked = false;
   };
 
+  void wake(Connection* connection);
   void answer_doorbell();
   void welcome(std::unique_ptr<Client> client);
   void give_turn(Connection& connection, net::Readiness readiness);
@@ -45,7 +46,7 @@ class Worker {
   void ask_for_sync();
   void end_round();
 
-  Desk desk_;
+  std::unique_ptr<Desk> desk_;
   net::Loop loop_;
   net::Doorbell doorbell_;
   net::RoundEnd round_end_;
@@ -65,6 +66,8 @@ class Worker {
   std::atomic<bool> is_asked_to_stop_ = false;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Client>> arrivals_;
+  /// Some may have ended since.
+  std::vector<Connection*> woken_;
   std::thread thread_;
 };
 

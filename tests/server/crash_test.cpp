@@ -5,6 +5,7 @@
 
 #include "crashtest/explorer.hpp"
 #include "crashtest/scratch.hpp"
+#include "server/cache/cache_store.hpp"
 #include "server/fixture.hpp"
 #include "server/promises.hpp"
 #include "support/long_run.hpp"

@@ -8,7 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/options.hpp"
-#include "server/cache/cache.hpp"
+#include "server/cache/memory_limit.hpp"
 
 namespace perdure::cli {
 namespace {

@@ -4,24 +4,11 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "server/cache/memory_limit.hpp"
 
 namespace perdure::server {
-namespace {
-
-/// Leaves room for slabs that are partly filled, or a heap could be full before the cache evicts.
-std::uint64_t largest_limit_for(std::uint64_t max_size_bytes) {
-  return (max_size_bytes - std::min(max_size_bytes, 16 * mib)) / 4 * 3;
-}
-
-}  // namespace
 
 UnixTime wall_clock() { return static_cast<UnixTime>(std::time(nullptr)); }
-
-void require_room_for_an_item(std::uint64_t max_item_bytes, std::uint64_t limit_bytes) {
-  if (max_item_bytes <= limit_bytes) return;
-  fail(ErrorCode::invalid_argument, "the largest item (-I) of {} does not fit the memory limit (-m) of {}",
-       format_size(max_item_bytes), format_size(limit_bytes));
-}
 
 Cache::Cache(Heap& heap, std::string_view heap_path, const Settings& settings, CacheEnvironment environment)
     : heap_(heap),
@@ -46,16 +33,8 @@ Cache::Cache(Heap& heap, std::string_view heap_path, const Settings& settings, C
 }
 
 void Cache::choose_limit(const Settings& settings, std::string_view heap_path) {
-  const bool keeps_limit = settings.prefers_stored_limit && ledger_.limit_bytes() != 0;
-  const std::uint64_t limit_bytes = keeps_limit ? ledger_.limit_bytes() : settings.memory_limit_bytes;
-  if (limit_bytes > largest_limit_bytes_) {
-    fail(ErrorCode::invalid_argument,
-         "{}: a memory limit of {} is too much for a heap whose max_size is {}. Lower -m to {}, or pass "
-         "--options max_size=SIZE",
-         heap_path, format_size(limit_bytes), format_size(heap_.stats().max_size_bytes),
-         format_size(largest_limit_bytes_));
-  }
-  require_room_for_an_item(settings.max_item_bytes, limit_bytes);
+  const std::uint64_t limit_bytes =
+      limit_at_start(settings, ledger_.limit_bytes(), heap_.stats().max_size_bytes, heap_path);
   ledger_.set_limit(limit_bytes);
   if (excess_bytes() == 0) return;
   log(format_text("the items take {}, more than the memory limit of {}. {}",

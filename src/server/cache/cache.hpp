@@ -24,9 +24,6 @@ using Log = std::function<void(std::string_view)>;
 
 UnixTime wall_clock();
 
-/// Throws `Error` if these two settings clash.
-void require_room_for_an_item(std::uint64_t max_item_bytes, std::uint64_t limit_bytes);
-
 /// What a cache takes from its surroundings.
 struct CacheEnvironment {
   Log log = [](std::string_view /*line*/) {};

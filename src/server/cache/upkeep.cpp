@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <new>
 
+#include "server/cache/memory_limit.hpp"
+
 namespace perdure::server {
 namespace {
 
@@ -12,9 +14,6 @@ constexpr milliseconds slice{1};
 /// Looking for expired items may go on for ever, so it gets 4% of a processor. The rest ends, and gets 25%.
 constexpr milliseconds patient_rest = 24 * slice;
 constexpr milliseconds urgent_rest = 3 * slice;
-
-/// What a heap takes beside its blocks, at best: its first chunk, and a slab of each size for a few threads.
-constexpr std::uint64_t base_heap_bytes = 8 * mib;
 
 }  // namespace
 
@@ -79,8 +78,7 @@ std::optional<Upkeep::Sweep> Upkeep::choose_sweep(UnixTime now) {
   // Repacking frees pages for other sizes, and seldom whole chunks. So the heap stays large, and it is the
   // new items, which use those pages up, that call for it again.
   const std::uint64_t used_bytes = std::max(heap_stats_.allocated_bytes, cache_.ledger().limit_bytes());
-  if (heap_stats_.heap_bytes > used_bytes + used_bytes / 8 + base_heap_bytes &&
-      cache_.take_growth(used_bytes / 8)) {
+  if (is_worth_repacking(heap_stats_.heap_bytes, used_bytes) && cache_.take_growth(used_bytes / 8)) {
     return Sweep{Sweep::Kind::repack};
   }
   if (now == last_crawl_ || !cache_.take_due_expiry(now)) return std::nullopt;

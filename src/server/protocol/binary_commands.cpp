@@ -143,7 +143,9 @@ void binary_quit(BinaryRequest& request) {
 }
 
 void binary_noop(BinaryRequest& request) { succeed(request); }
-void binary_version(BinaryRequest& request) { succeed(request, {.value = server_version()}); }
+void binary_version(BinaryRequest& request) {
+  succeed(request, {.value = request.turn.context.host.version()});
+}
 void binary_sasl(BinaryRequest& request) { fail(request, Status::unknown_opcode); }
 
 constexpr std::array<BinaryCommand, 256> binary_commands = [] {

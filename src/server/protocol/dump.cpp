@@ -75,4 +75,17 @@ bool Dump::resume(Turn& turn) {
   return true;
 }
 
+void Dump::save(Encoder& fields) const {
+  fields.number(form_ == Form::metadump ? 0 : 1);
+  fields.number(items_left_);
+  fields.number(cursor_);
+}
+
+Dump Dump::restore(Decoder& fields) {
+  Dump saved(fields.number() == 0 ? Form::metadump : Form::cachedump);
+  saved.items_left_ = fields.number();
+  saved.cursor_ = fields.number();
+  return saved;
+}
+
 }  // namespace perdure::server::protocol

@@ -23,6 +23,9 @@ class Dump {
   /// Returns whether it must take the next step too.
   [[nodiscard]] bool resume(Turn& turn);
 
+  void save(Encoder& fields) const;
+  static Dump restore(Decoder& fields);
+
  private:
   Form form_;
   std::uint64_t items_left_;

@@ -88,6 +88,19 @@ bool Retrieval::resume(Turn& turn) {
   return !has_newline;
 }
 
+void Retrieval::save(Encoder& fields) const {
+  for (const bool flag : {shows_cas_, touches_, has_reply_ended_}) fields.number(flag ? 1 : 0);
+  fields.number(expires_at_);
+}
+
+Retrieval Retrieval::restore(Decoder& fields) {
+  Retrieval saved(false, false);
+  for (bool* flag : {&saved.shows_cas_, &saved.touches_, &saved.has_reply_ended_})
+    *flag = fields.number() != 0;
+  saved.expires_at_ = static_cast<UnixTime>(fields.number());
+  return saved;
+}
+
 bool Retrieval::take_expiry(Turn& turn, std::string_view& arguments) {
   if (!touches_) return true;
   const std::optional<std::int32_t> exptime = parse_int32(take_word(arguments));

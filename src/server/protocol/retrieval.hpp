@@ -29,6 +29,9 @@ class Retrieval {
   /// Returns whether it must take the next step too.
   [[nodiscard]] bool resume(Turn& turn);
 
+  void save(Encoder& fields) const;
+  static Retrieval restore(Decoder& fields);
+
  private:
   Retrieval(bool shows_cas, bool touches) : shows_cas_(shows_cas), touches_(touches) {}
 

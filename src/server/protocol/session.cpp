@@ -12,12 +12,10 @@
 namespace perdure::server {
 namespace {
 
-std::unique_ptr<protocol::Protocol> choose_protocol(Protocols allowed, char first_byte) {
-  const bool is_binary = allowed == Protocols::automatic
-                             ? static_cast<std::uint8_t>(first_byte) == protocol::request_magic
-                             : allowed == Protocols::binary;
-  if (is_binary) return std::make_unique<protocol::BinaryProtocol>();
-  return std::make_unique<protocol::TextProtocol>();
+Protocols choose_protocol(Protocols allowed, char first_byte) {
+  if (allowed != Protocols::automatic) return allowed;
+  return static_cast<std::uint8_t>(first_byte) == protocol::request_magic ? Protocols::binary
+                                                                          : Protocols::ascii;
 }
 
 Step step_without_reply(std::size_t consumed_bytes, Step::Next next) {
@@ -55,7 +53,7 @@ Step Session::step(std::string_view input, std::string& output) {
   if (input.size() < awaited_bytes_) return step_without_reply(0, Step::Next::need_input);
   if (!protocol_) {
     if (input.empty()) return step_without_reply(0, Step::Next::need_input);
-    protocol_ = choose_protocol(context_.host.settings().protocols, input.front());
+    adopt(choose_protocol(context_.host.settings().protocols, input.front()));
   }
 
   protocol::Turn turn{.context = context_, .input = input, .output = output};
@@ -75,6 +73,36 @@ Step Session::step(std::string_view input, std::string& output) {
   previewed_bytes_ -= std::min(previewed_bytes_, consumed_bytes);
   awaited_bytes_ = turn.awaited_bytes;
   return {.consumed_bytes = consumed_bytes, .next = turn.next, .refusal = turn.refusal};
+}
+
+void Session::adopt(Protocols protocol) {
+  chosen_ = protocol;
+  protocol_.reset();
+  if (protocol == Protocols::ascii) protocol_ = std::make_unique<protocol::TextProtocol>();
+  if (protocol == Protocols::binary) protocol_ = std::make_unique<protocol::BinaryProtocol>();
+}
+
+bool Session::is_between_requests() const {
+  return unwanted_bytes_ == 0 && (!protocol_ || protocol_->is_between_requests());
+}
+
+std::string Session::bookmark() const {
+  Encoder fields;
+  fields.number(static_cast<std::uint64_t>(protocol_ ? chosen_ : context_.host.settings().protocols));
+  if (!is_between_requests()) {
+    fields.number(unwanted_bytes_);
+    if (protocol_) protocol_->save(fields);
+  }
+  return std::string(chars_of(fields.bytes()));
+}
+
+void Session::resume_at(std::string_view bookmark) {
+  Decoder fields(bytes_of_text(bookmark), "a session's bookmark");
+  adopt(static_cast<Protocols>(fields.number_up_to(static_cast<std::uint64_t>(Protocols::binary))));
+  unwanted_bytes_ = awaited_bytes_ = previewed_bytes_ = 0;
+  if (fields.is_at_end()) return;
+  unwanted_bytes_ = fields.number();
+  if (protocol_) protocol_->restore(fields);
 }
 
 }  // namespace perdure::server

@@ -42,6 +42,7 @@ struct Step {
     go_on,       ///< Step again, even if no input is left.
     need_input,  ///< Step again when more has arrived.
     retry,       ///< The store is busy. Step again in a moment.
+    wait,        ///< Only from a `Responder`. Step again when it has woken the connection.
     close,       ///< Send the output, and close.
   };
 
@@ -72,8 +73,19 @@ class Session {
   /// and ends the session.
   Step step(std::string_view input, std::string& output);
 
+  [[nodiscard]] bool is_between_requests() const;
+
+  /// A few bytes that say where it stands, even inside a request, so that another session can go on from
+  /// there. A cluster's log stores them.
+  [[nodiscard]] std::string bookmark() const;
+  /// Throws `Error` if that is no bookmark.
+  void resume_at(std::string_view bookmark);
+
  private:
+  void adopt(Protocols protocol);
+
   Context& context_;
+  Protocols chosen_ = Protocols::automatic;
   std::unique_ptr<protocol::Protocol> protocol_;  ///< Chosen by the first byte.
   std::uint64_t unwanted_bytes_ = 0;  ///< What is still to come of a request that has been answered.
   std::size_t awaited_bytes_ = 0;     ///< With less input than this, the protocol would only ask for more.

@@ -91,7 +91,7 @@ void report_general(Context& context, StatSink sink) {
   lines.number("pid", static_cast<std::uint64_t>(getpid()));
   lines.number("uptime", static_cast<std::uint64_t>(host.uptime().count()));
   lines.number("time", context.store.now());
-  lines.text("version", server_version());
+  lines.text("version", host.version());
   lines.number("pointer_size", 8 * sizeof(void*));
   lines.seconds("rusage_user", process.ru_utime);
   lines.seconds("rusage_system", process.ru_stime);

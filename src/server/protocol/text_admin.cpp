@@ -61,7 +61,7 @@ void serve_flush_all(TextRequest& request) {
 
 void serve_version(TextRequest& request) {
   Line line;
-  line << "VERSION " << server_version() << line_end;
+  line << "VERSION " << request.context().host.version() << line_end;
   request.reply(line.text());
 }
 

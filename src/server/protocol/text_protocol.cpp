@@ -85,6 +85,18 @@ void TextProtocol::serve(Turn& turn) {
   if (dump_ && !dump_->resume(turn)) dump_.reset();
 }
 
+void TextProtocol::save(Encoder& fields) const {
+  fields.number(retrieval_ ? 1 : 0);
+  if (retrieval_) retrieval_->save(fields);
+  fields.number(dump_ ? 1 : 0);
+  if (dump_) dump_->save(fields);
+}
+
+void TextProtocol::restore(Decoder& fields) {
+  if (fields.number() != 0) retrieval_ = Retrieval::restore(fields);
+  if (fields.number() != 0) dump_ = Dump::restore(fields);
+}
+
 void TextProtocol::serve_line(Turn& turn, std::string_view line) {
   const std::string_view name = take_word(line);
   if (std::optional<Retrieval> retrieval = Retrieval::named(name)) {

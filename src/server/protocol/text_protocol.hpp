@@ -23,6 +23,9 @@ class TextProtocol final : public Protocol {
   std::size_t look_ahead(std::string_view input, Store& store) const override {
     return look_ahead_in_lines(input, store);
   }
+  [[nodiscard]] bool is_between_requests() const override { return !retrieval_ && !dump_; }
+  void save(Encoder& fields) const override;
+  void restore(Decoder& fields) override;
 
  private:
   void serve_line(Turn& turn, std::string_view line);

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/codec.hpp"
 #include "server/protocol/session.hpp"
 
 namespace perdure::server::protocol {
@@ -70,6 +71,12 @@ class Protocol {
   virtual void serve(Turn& turn) = 0;
   /// As in lookahead.hpp.
   virtual std::size_t look_ahead(std::string_view input, Store& store) const = 0;
+
+  // For a protocol in which a request can take several steps. `restore` is called on a new one.
+
+  [[nodiscard]] virtual bool is_between_requests() const { return true; }
+  virtual void save(Encoder& /*fields*/) const {}
+  virtual void restore(Decoder& /*fields*/) {}
 };
 
 }  // namespace perdure::server::protocol

@@ -8,6 +8,7 @@
 
 #include "protocol/support/memory_store.hpp"
 #include "server/protocol/session.hpp"
+#include "server/protocol/stats.hpp"
 
 namespace perdure::testing {
 
@@ -18,6 +19,7 @@ class LoneHost final : public server::Host {
   bool is_stopping = false;
 
   [[nodiscard]] const server::Settings& settings() const override { return given; }
+  [[nodiscard]] std::string_view version() const override { return server::protocol::server_version(); }
   [[nodiscard]] std::chrono::seconds uptime() const override { return std::chrono::seconds(42); }
   [[nodiscard]] std::uint64_t total(server::Counter counter) const override { return counters.get(counter); }
   void reset_totals() override;
