@@ -7,3 +7,10 @@ add_dependencies(memcached_test perdure_cli)
 target_link_libraries(memcached_test PRIVATE perdure_protocol_support)
 target_compile_definitions(memcached_test PRIVATE
   PERDURE_PROGRAM="$<TARGET_FILE:perdure_cli>" TEST_FOLDER="${CMAKE_CURRENT_SOURCE_DIR}")
+
+if(PERDURE_BUILD_REPLICA)
+  file(GLOB sources CONFIGURE_DEPENDS replicated/*.cpp)
+  target_sources(memcached_test PRIVATE ${sources})
+  target_link_libraries(memcached_test PRIVATE perdure_server_replicated perdure_cluster_processes)
+  target_compile_definitions(memcached_test PRIVATE PERDURE_HAS_REPLICA)
+endif()

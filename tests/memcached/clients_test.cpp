@@ -19,9 +19,10 @@ int occurrences(const std::string& text, std::string_view part) {
   return count;
 }
 
-class Clients : public ::testing::TestWithParam<const char*> {
+class Clients : public ::testing::TestWithParam<std::string> {
  protected:
-  OurServer server_{{"--durability", GetParam()}};
+  OurServer server_ =
+      GetParam() == "follower" ? OurServer({}, Serving::follower) : OurServer({"--durability", GetParam()});
   std::string port_ = std::to_string(server_.port());
 };
 
@@ -48,7 +49,11 @@ TEST_P(Clients, LibmemcachedReadsTheVersionTheStatsAndTheKeys) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Durability, Clients, ::testing::Values("epoch", "sync"),
-                         [](const auto& test) { return std::string(test.param); });
+                         [](const auto& test) { return test.param; });
+#ifdef PERDURE_HAS_REPLICA
+INSTANTIATE_TEST_SUITE_P(Cluster, Clients, ::testing::Values("follower"),
+                         [](const auto& test) { return test.param; });
+#endif
 
 }  // namespace
 }  // namespace perdure::testing

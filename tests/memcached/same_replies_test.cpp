@@ -35,8 +35,8 @@ std::string excerpt(const std::string& bytes) {
 class Comparison {
  public:
   explicit Comparison(const std::vector<std::string>& flags = {},
-                      const std::vector<std::string>& our_flags = {})
-      : our_server_(our_flags.empty() ? flags : our_flags), their_server_(flags) {
+                      const std::vector<std::string>& our_flags = {}, Serving serving = Serving::alone)
+      : our_server_(our_flags.empty() ? flags : our_flags, serving), their_server_(flags) {
     // So that there is always a CAS value below an item's, and above zero.
     expect_same_text("set first 0 0 0\r\n\r\nset first 0 0 0\r\n\r\n");
   }
@@ -135,6 +135,36 @@ TEST(SameReplies, WhenAllProtocolsShareTheItems) {
 TEST(SameReplies, WhenEachReplyWaitsForTheDisk) {
   Comparison({}, {"--durability", "sync"}).run({Kind::classic, Kind::meta, Kind::binary}, 200);
 }
+
+#ifdef PERDURE_HAS_REPLICA
+TEST(SameReplies, ThroughAFollower) {
+  Comparison servers({}, {}, Serving::follower);
+  servers.run({Kind::classic, Kind::meta, Kind::binary}, 400);
+  servers.expect_same_counts();
+  servers.run({Kind::bad_text, Kind::bad_binary, Kind::classic}, 100);
+}
+
+/// Against a local server: memcached does not pad a number while an unsent reply still points at its item.
+TEST(SameReplies, ToPipelinesThroughAFollower) {
+  const OurServer follower({}, Serving::follower);
+  const OurServer local;
+  Witness replicated(follower.port());
+  Witness alone(local.port());
+  RandomRequests requests(1, static_cast<std::uint32_t>(std::time(nullptr)),
+                          [](const std::string& /*item*/) { return 1'000'000'000; });
+  for (int round = 0; round < 20; ++round) {
+    std::string lines;
+    std::string packets;
+    for (int index = 0; index < 100; ++index) {
+      lines += requests.classic() + requests.meta();
+      packets += requests.binary().bytes();
+    }
+    if (round % 2 == 0) lines += "version\r\n" + requests.meta() + "quit\r\n";
+    ASSERT_EQ(replicated.ask_text(lines), alone.ask_text(lines));
+    ASSERT_EQ(replicated.ask_binary(packets), alone.ask_binary(packets));
+  }
+}
+#endif
 
 TEST(SameReplies, AtTheLimitsOfANumber) {
   Comparison servers;

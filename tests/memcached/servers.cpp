@@ -5,6 +5,10 @@
 #include <stdexcept>
 #include <thread>
 
+#ifdef PERDURE_HAS_REPLICA
+#include "memcached/replicated/server_cluster.hpp"
+#endif
+
 namespace perdure::testing {
 namespace {
 
@@ -30,8 +34,19 @@ std::vector<std::string> reference_command(const std::vector<std::string>& flags
 
 }  // namespace
 
-OurServer::OurServer(const std::vector<std::string>& flags)
-    : server_(PERDURE_PROGRAM, folder_ / "heap", flags) {}
+OurServer::OurServer(const std::vector<std::string>& flags, [[maybe_unused]] Serving serving) {
+#ifdef PERDURE_HAS_REPLICA
+  if (serving == Serving::follower) {
+    const auto servers = std::make_shared<ServerCluster>(flags);
+    port_ = servers->port((servers->form() + 1) % servers->size());
+    processes_ = servers;
+    return;
+  }
+#endif
+  const auto server = std::make_shared<ServerProcess>(PERDURE_PROGRAM, folder_ / "heap", flags);
+  port_ = server->port();
+  processes_ = server;
+}
 
 ReferenceServer::ReferenceServer(const std::vector<std::string>& flags)
     : process_(reference_command(flags),

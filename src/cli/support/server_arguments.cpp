@@ -86,7 +86,8 @@ server::Settings ServerArguments::settings() const {
   settings.max_connections = in_range("-c", max_connections_, 1, 1'000'000);
   settings.backlog = static_cast<int>(in_range("-b", backlog_, 1, 1'000'000));
   settings.protocols = one_of<server::Protocols>("-B", protocol_, {"auto", "ascii", "binary"});
-  settings.durability = one_of<server::Durability>("--durability", durability_, {"epoch", "sync"});
+  settings.durability =
+      one_of<server::Durability>("--durability", durability_.value_or("epoch"), {"epoch", "sync"});
   settings.evicts = !disables_evictions_;
   settings.allows_flush = !disables_flush_;
   settings.allows_dump = !disables_dump_;

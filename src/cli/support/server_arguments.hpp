@@ -18,6 +18,7 @@ class ServerArguments {
   /// Throws `Error` for a value that is out of range.
   [[nodiscard]] server::Settings settings() const;
   [[nodiscard]] const std::optional<std::string>& user() const { return user_; }
+  [[nodiscard]] bool names_durability() const { return durability_.has_value(); }
 
  private:
   void choose_addresses(server::Settings& settings) const;
@@ -34,7 +35,7 @@ class ServerArguments {
   std::uint64_t max_connections_ = server::Settings().max_connections;
   std::uint64_t backlog_ = server::Settings().backlog;
   std::string protocol_ = "auto";
-  std::string durability_ = "epoch";
+  std::optional<std::string> durability_;
   std::optional<std::string> user_;
   bool disables_evictions_ = false;
   bool disables_flush_ = false;
