@@ -4,20 +4,10 @@
 #include <ranges>
 
 #include "stream/stored/directory.hpp"
+#include "stream/stored/soundness.hpp"
 
 namespace perdure::stream {
 namespace {
-
-/// False if `step` meets damage.
-bool is_sound(detail::FunctionRef<void()> step) {
-  try {
-    step();
-    return true;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::damaged) throw;
-    return false;
-  }
-}
 
 /// For a store whose anchor is cut off. Nothing says what was committed, so the data has to.
 Head salvage(Medium& medium, const std::vector<std::uint64_t>& segments) {

@@ -11,6 +11,7 @@
 #include "base/checksum.hpp"
 #include "medium/file_medium.hpp"
 #include "medium/file_window.hpp"
+#include "stream/stored/soundness.hpp"
 
 namespace perdure::stream {
 namespace {
@@ -33,13 +34,11 @@ std::string plan_name(const Uuid& owner) { return owner.to_string() + ".plan"; }
 std::optional<PlanFields> find_plan(Medium& folder, const Head& head) {
   const std::unique_ptr<File> plan = folder.open(plan_name(head.identity.owner), Access::read);
   if (!plan) return std::nullopt;
-  try {
-    const auto fields =
-        read_file_header(*plan, mirror_magic, head.identity.owner, Access::read).body_as<PlanFields>();
-    if (fields.version == head.durable + 1 && fields.generation == head.generation) return fields;
-  } catch (const Error& error) {
-    if (error.code() != ErrorCode::damaged) throw;
-  }
+  std::optional<PlanFields> fields;
+  is_sound([&] {
+    fields = read_file_header(*plan, mirror_magic, head.identity.owner, Access::read).body_as<PlanFields>();
+  });
+  if (fields && fields->version == head.durable + 1 && fields->generation == head.generation) return fields;
   return std::nullopt;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/checksum.hpp"
 #include "stream/stored/directory.hpp"
+#include "stream/stored/soundness.hpp"
 
 namespace perdure::stream {
 namespace {
@@ -115,12 +116,9 @@ class Restarter {
   }
 
   [[nodiscard]] std::optional<Chain> open_if_sound(std::int64_t copy) const {
-    try {
-      return result_.archive->open(copy);
-    } catch (const Error& error) {
-      if (error.code() != ErrorCode::damaged) throw;
-      return std::nullopt;
-    }
+    std::optional<Chain> chain;
+    is_sound([&] { chain = result_.archive->open(copy); });
+    return chain;
   }
 
   void share_reports() {

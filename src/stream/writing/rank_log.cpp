@@ -4,6 +4,7 @@
 
 #include "stream/reading/bell.hpp"
 #include "stream/stored/directory.hpp"
+#include "stream/stored/soundness.hpp"
 
 namespace perdure::stream {
 namespace {
@@ -105,16 +106,14 @@ void RankLog::complete(const Remainder& remainder) {
   for (const Write& write : remainder.writes) file->write(write.offset, write.bytes);
   file->sync();
   Head head = head_;
-  try {
+  const bool is_whole = is_sound([&] {
     Chain chain(file, head.identity.owner);
     chain.reach(remainder.version);
     chain.check(remainder.version);
     starts_[remainder.segment] = chain.header().first_version;
-  } catch (const Error& error) {
-    // The buddy's host has failed too, which a mirror does not survive.
-    if (error.code() == ErrorCode::damaged) return;
-    throw;
-  }
+  });
+  // Else the buddy's host has failed too, which a mirror does not survive.
+  if (!is_whole) return;
   if (head.durable++ == 0) head.first_segment = remainder.segment;
   head.last_segment = remainder.segment;
   publish(head);
