@@ -3,6 +3,7 @@
 #include <perdure/store.hpp>
 
 #include "base/bytes.hpp"
+#include "base/threads.hpp"
 
 namespace perdure::stream {
 
@@ -22,7 +23,7 @@ class Source {
   virtual void read(std::string_view name, std::int64_t version, std::uint64_t offset_bytes,
                     MutableBytes out) = 0;
   virtual ArrayView view(std::string_view name, std::int64_t version) = 0;
-  virtual StoreEvent wait(std::int64_t after, std::optional<std::chrono::milliseconds> timeout) = 0;
+  virtual StoreEvent wait(std::int64_t after, std::optional<Clock::time_point> deadline) = 0;
   virtual void interrupt() = 0;
   virtual void release() = 0;
 };

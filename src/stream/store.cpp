@@ -1,5 +1,6 @@
 #include <perdure/store.hpp>
 
+#include <algorithm>
 #include <exception>
 
 #include "stream/options.hpp"
@@ -206,7 +207,10 @@ ArrayView Store::view(std::string_view name, std::int64_t version) const {
 }
 
 StoreEvent Store::wait(std::int64_t after, std::optional<std::chrono::milliseconds> timeout) {
-  return source().wait(std::max<std::int64_t>(after, 0), timeout);
+  constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours(24 * 365 * 100);
+  std::optional<Clock::time_point> deadline;
+  if (timeout) deadline = Clock::now() + std::clamp(*timeout, std::chrono::milliseconds(0), longest_timeout);
+  return source().wait(std::max<std::int64_t>(after, 0), deadline);
 }
 
 void Store::interrupt() { source().interrupt(); }

@@ -3,7 +3,6 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 
@@ -62,11 +61,7 @@ class RemoteReader final : public stream::Source {
   }
 
   // The server waits until it is told to stop, and looks once more before it answers.
-  StoreEvent wait(std::int64_t after, std::optional<std::chrono::milliseconds> timeout) override {
-    constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours(24 * 365 * 100);
-    net::Deadline deadline;
-    if (timeout)
-      deadline = Clock::now() + std::clamp(*timeout, std::chrono::milliseconds(0), longest_timeout);
+  StoreEvent wait(std::int64_t after, std::optional<Clock::time_point> deadline) override {
     Connection::Pending pending(connection_, {Call::wait, after});
     const Waking waking = sleep(pending, deadline);
     if (waking != Waking::reply) pending.cancel();

@@ -238,10 +238,7 @@ std::optional<StoreEvent> Reader::news_after(std::int64_t after) {
   });
 }
 
-StoreEvent Reader::wait(std::int64_t after, std::optional<std::chrono::milliseconds> timeout) {
-  constexpr std::chrono::milliseconds longest_timeout = std::chrono::hours(24 * 365 * 100);
-  std::optional<Clock::time_point> deadline;
-  if (timeout) deadline = Clock::now() + std::clamp(*timeout, std::chrono::milliseconds(0), longest_timeout);
+StoreEvent Reader::wait(std::int64_t after, std::optional<Clock::time_point> deadline) {
   std::optional<StoreEvent> event = news_after(after);
   if (event) return *event;
   // Bells are used again, since closing one takes the kernel milliseconds.

@@ -31,7 +31,7 @@ class Reader final : public Source {
   void read(std::string_view name, std::int64_t version, std::uint64_t offset_bytes,
             MutableBytes out) override;
   ArrayView view(std::string_view name, std::int64_t version) override;
-  StoreEvent wait(std::int64_t after, std::optional<std::chrono::milliseconds> timeout) override;
+  StoreEvent wait(std::int64_t after, std::optional<Clock::time_point> deadline) override;
   void interrupt() override;
   void release() override;
 
