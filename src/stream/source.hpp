@@ -3,6 +3,7 @@
 #include <perdure/store.hpp>
 
 #include "base/bytes.hpp"
+#include "base/error.hpp"
 #include "base/threads.hpp"
 
 namespace perdure::stream {
@@ -20,12 +21,21 @@ class Source {
   virtual StoreStatus status() = 0;
   virtual VersionInfo describe(std::int64_t version) = 0;
   virtual ArrayLayout layout(std::string_view name, std::int64_t version) = 0;
+  virtual void get(std::string_view name, std::int64_t version, MutableBytes out) = 0;
   virtual void read(std::string_view name, std::int64_t version, std::uint64_t offset_bytes,
                     MutableBytes out) = 0;
   virtual ArrayView view(std::string_view name, std::int64_t version) = 0;
   virtual StoreEvent wait(std::int64_t after, std::optional<Clock::time_point> deadline) = 0;
   virtual void interrupt() = 0;
   virtual void release() = 0;
+
+ protected:
+  /// Throws unless an array that is `stored` so fills `out` exactly.
+  static void require_fit(std::string_view name, std::int64_t version, const ArrayLayout& stored, Bytes out) {
+    if (stored.size_bytes() == out.size()) return;
+    fail(ErrorCode::schema_mismatch, "in version {}, '{}' is {}, which takes {} bytes and not {}", version,
+         name, stored.to_string(), stored.size_bytes(), out.size());
+  }
 };
 
 }  // namespace perdure::stream

@@ -190,11 +190,7 @@ ArrayLayout Store::layout(std::string_view name, std::int64_t version) const {
 }
 
 void Store::get(std::string_view name, std::int64_t version, std::span<std::byte> out) const {
-  if (const ArrayLayout stored = layout(name, version); stored.size_bytes() != out.size()) {
-    fail(ErrorCode::schema_mismatch, "in version {}, '{}' is {}, which takes {} bytes and not {}", version,
-         name, stored.to_string(), stored.size_bytes(), out.size());
-  }
-  read(name, version, 0, out);
+  source_of(version).get(name, version, out);
 }
 
 void Store::read(std::string_view name, std::int64_t version, std::uint64_t offset_bytes,

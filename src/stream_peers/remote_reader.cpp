@@ -47,6 +47,11 @@ class RemoteReader final : public stream::Source {
     return connection_.call({Call::layout, version, name_to_send(name)}, stream::decode_layout);
   }
 
+  void get(std::string_view name, std::int64_t version, MutableBytes out) override {
+    require_fit(name, version, layout(name, version), out);
+    read(name, version, 0, out);
+  }
+
   void read(std::string_view name, std::int64_t version, std::uint64_t offset_bytes,
             MutableBytes out) override {
     connection_.call({Call::read, version, name_to_send(name), offset_bytes, out.size()}, out);

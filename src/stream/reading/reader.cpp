@@ -197,6 +197,12 @@ ArrayLayout Reader::layout(std::string_view name, std::int64_t version) {
   return pin_array(name, version).stored.layout();
 }
 
+void Reader::get(std::string_view name, std::int64_t version, MutableBytes out) {
+  const Pinned<StoredArray> array = pin_array(name, version);
+  require_fit(name, version, array.stored.layout(), out);
+  array.stored.read(0, out);
+}
+
 void Reader::read(std::string_view name, std::int64_t version, std::uint64_t offset_bytes, MutableBytes out) {
   pin_array(name, version).stored.read(offset_bytes, out);
 }

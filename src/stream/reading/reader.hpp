@@ -28,6 +28,7 @@ class Reader final : public Source {
   StoreStatus status() override;
   VersionInfo describe(std::int64_t version) override;
   ArrayLayout layout(std::string_view name, std::int64_t version) override;
+  void get(std::string_view name, std::int64_t version, MutableBytes out) override;
   void read(std::string_view name, std::int64_t version, std::uint64_t offset_bytes,
             MutableBytes out) override;
   ArrayView view(std::string_view name, std::int64_t version) override;
