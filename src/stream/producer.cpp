@@ -405,6 +405,11 @@ void Producer::add_to(StoreStatus& status) const {
   status.recopied_bytes = status_.recopied_bytes;
 }
 
+std::int64_t Producer::durable() const {
+  const std::lock_guard lock(status_mutex_);
+  return status_.durable;
+}
+
 bool Producer::is_staged(std::int64_t version) const {
   const std::lock_guard lock(status_mutex_);
   return version > status_.durable && version <= status_.taken;

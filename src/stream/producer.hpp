@@ -42,6 +42,7 @@ class Producer {
 
   // These never wait for the medium.
   void add_to(StoreStatus& status) const;
+  [[nodiscard]] std::int64_t durable() const;
   [[nodiscard]] bool is_staged(std::int64_t version) const;
 
  private:

@@ -175,7 +175,7 @@ void Store::finished_with(std::string_view name) { producer().finished_with(name
 void Store::sync() { producer().sync(); }
 
 // A writer's own hold would only keep its first segment for ever.
-std::int64_t Store::latest() { return producer_ ? status().durable : source().latest(); }
+std::int64_t Store::latest() { return producer_ ? producer().durable() : source().latest(); }
 
 StoreStatus Store::status() const {
   StoreStatus status = source().status();
