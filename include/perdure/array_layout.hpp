@@ -2,7 +2,6 @@
 
 #include <perdure/export.h>
 
-#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -35,6 +34,18 @@ PERDURE_API std::size_t element_bytes(ElementType type);
 /// As NumPy spells it, except for `bytes`.
 PERDURE_API std::string_view name_of(ElementType type);
 
+namespace detail {
+
+/// Knows `std::complex<Real>` by its members, so that only programs that use it need compile <complex>.
+template <class T, class Real>
+concept ComplexOf = std::is_same_v<typename T::value_type, Real> && sizeof(T) == 2 * sizeof(Real) &&
+                    std::is_trivially_copyable_v<T> && requires(T number, Real part) {
+                      number.real(part);
+                      number.imag(part);
+                    };
+
+}  // namespace detail
+
 template <class T>
 consteval ElementType element_type_of() {
   using enum ElementType;
@@ -49,7 +60,7 @@ consteval ElementType element_type_of() {
   } else if constexpr (std::is_same_v<T, float> || std::is_same_v<T, double>) {
     return sizeof(T) == 4 ? float32 : float64;
   } else {
-    static_assert(std::is_same_v<T, std::complex<float>> || std::is_same_v<T, std::complex<double>>,
+    static_assert(detail::ComplexOf<T, float> || detail::ComplexOf<T, double>,
                   "a store holds arrays of numbers. Keep anything else as std::byte");
     return sizeof(T) == 8 ? complex64 : complex128;
   }
