@@ -347,7 +347,7 @@ TEST_F(Sections, WriteAndSyncThrowAfterABackgroundFailure) {
     }
     const auto is_refused = fails_with(ErrorCode::io, "no more changes");
     const auto write = [&] { const Section section = heap.write(); };
-    EXPECT_TRUE(eventually([&] { return ::testing::Value(write, is_refused); }));
+    EXPECT_TRUE(eventually([&]() -> bool { return is_refused.comes_of(write); }));
     EXPECT_THAT([&] { heap.sync(); }, is_refused);
   });
   Heap heap = open_heap();

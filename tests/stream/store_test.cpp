@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <complex>
 #include <csignal>
 #include <numeric>
 
@@ -34,6 +35,20 @@ TEST_F(Stores, ArraysStartAsZerosAndComeBackAsLastSnapshotted) {
   EXPECT_EQ(info.arrays[0].layout.to_string(), "float64[30, 50] at [60, 0] of [120, 50]");
   EXPECT_EQ(store.snapshot(), 2);
   EXPECT_THAT(store.describe(2).attributes, ::testing::IsEmpty());
+}
+
+TEST_F(Stores, HoldComplexNumbersButNotEveryPairOfNumbers) {
+  static_assert(element_type_of<std::complex<float>>() == ElementType::complex64);
+  static_assert(!detail::ComplexOf<std::array<float, 2>, float>);
+  static_assert(!detail::ComplexOf<std::complex<long double>, double>);
+  {
+    Store store = open();
+    store.array<std::complex<double>>("wave", {3})[2] = {1, -2};
+    store.snapshot();
+  }
+  Store store = open();
+  EXPECT_EQ(store.layout("wave", 1).to_string(), "complex128[3]");
+  EXPECT_EQ(store.array<std::complex<double>>("wave", {3})[2], std::complex<double>(1, -2));
 }
 
 TEST_F(Stores, AChangedShapeIsRefusedUntilTheArrayIsRemoved) {
@@ -180,7 +195,7 @@ TEST_F(Stores, AForkedChildKeepsTheArraysAndNotTheStore) {
   array[0] = 42;
   const pid_t child = ::fork();
   if (child == 0) {
-    const bool is_refused = ::testing::Value([&] { store.snapshot(); }, fails_with(ErrorCode::forked));
+    const bool is_refused = fails_with(ErrorCode::forked).comes_of([&] { store.snapshot(); });
     store.abandon();
     ::_exit(is_refused ? array[0] : 1);
   }

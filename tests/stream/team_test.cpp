@@ -167,7 +167,7 @@ TEST_F(Teams, ARestoreThatFailsCanBeTriedAgain) {
     const auto recorder = sim::MemoryRecorder::start();
     recorder->inject(sim::Fault::killed, step);
     const bool has_failed =
-        ::testing::Value([&] { return open("medium=sim," + archived_); }, fails_with(ErrorCode::io));
+        fails_with(ErrorCode::io).comes_of([&] { std::ignore = open("medium=sim," + archived_); });
     ASSERT_TRUE(holds(open(archived_), "a", 3, filled(size_bytes, 3))) << step;
     if (!has_failed) break;
   }
@@ -230,7 +230,8 @@ TEST_F(Teams, WithAStageOneRanksFailedSnapshotIsEveryRanks) {
                 fails_with(ErrorCode::invalid_argument));
     if (rank == 1) fs::remove_all(path_ / "rank.1");
     EXPECT_THAT([&] { store.snapshot(); }, fails_with(ErrorCode::io, "rank.1"));
-    EXPECT_EQ(::testing::Value([&] { store.close(); }, fails_with(ErrorCode::io)), rank == 1);
+    const bool has_failed = fails_with(ErrorCode::io).comes_of([&] { store.close(); });
+    EXPECT_EQ(has_failed, rank == 1);
   });
 }
 

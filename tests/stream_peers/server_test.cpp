@@ -122,7 +122,7 @@ TEST_F(StreamServer, ConnectionsPastTheLimitAreRefusedUntilOneEnds) {
   EXPECT_THAT([&] { std::ignore = connect(); }, fails_with(ErrorCode::io, "limit of 1 connections"));
   first.close();
   const auto attempt = [&] { std::ignore = connect(); };
-  EXPECT_TRUE(eventually([&] { return ::testing::Value(attempt, Not(fails_with(ErrorCode::io))); }));
+  EXPECT_TRUE(eventually([&] { return !fails_with(ErrorCode::io).comes_of(attempt); }));
 }
 
 TEST_F(StreamServer, AReaderRefusesAnotherVersionOfTheProtocol) {
