@@ -5,6 +5,7 @@
 
 #include "crashtest/trace_text.hpp"
 #include "medium/sim/memory_recorder.hpp"
+#include "support/crashed_heap.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -54,15 +55,9 @@ Run::Run(const Program& program, std::uint64_t first_step, std::uint64_t count, 
   stats = heap.stats();
 }
 
-std::filesystem::path Judge::put(const sim::DirectorySnapshot& state) {
-  std::filesystem::remove_all(scratch_ / "heap");
-  sim::write_snapshot(state, scratch_ / "heap");
-  return scratch_ / "heap";
-}
-
 std::uint64_t Judge::judge(const sim::DirectorySnapshot& state, const std::string& options,
                            const std::function<bool(const OpenHeap&)>& test) {
-  const std::filesystem::path path = put(state);
+  const std::filesystem::path path = put_crashed_heap(state, scratch_.path());
   std::uint64_t replays = 0;
   {
     const OpenHeap heap(path, options);
@@ -83,7 +78,7 @@ sim::Trace record_recovery(const std::filesystem::path& path) {
 void Judge::cut_recovery(const sim::DirectorySnapshot& state,
                          const std::function<bool(const OpenHeap&)>& test) {
   judge(state, "readonly", test);
-  const sim::Trace trace = record_recovery(put(state));
+  const sim::Trace trace = record_recovery(put_crashed_heap(state, scratch_.path()));
   crashtest::explore(trace, {2 * count_points(trace), states_replayed}, [&](const crashtest::Cut& cut) {
     ++second_cuts;
     try {

@@ -64,7 +64,6 @@ class Judge {
   std::uint64_t second_cuts = 0;
 
  private:
-  std::filesystem::path put(const sim::DirectorySnapshot& state);
   /// Returns how many calls it replayed.
   std::uint64_t judge(const sim::DirectorySnapshot& state, const std::string& options,
                       const std::function<bool(const OpenHeap&)>& test);

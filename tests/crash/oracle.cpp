@@ -1,6 +1,5 @@
 #include "crash/oracle.hpp"
 
-#include <cstring>
 #include <stdexcept>
 
 #include "base/format.hpp"
@@ -8,6 +7,7 @@
 #include "crashtest/trace_text.hpp"
 #include "heap/directory.hpp"
 #include "medium/medium.hpp"
+#include "support/crashed_heap.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -15,7 +15,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::uint64_t second_cuts = 16;
-constexpr const char* in_place_name = "heap";
 
 void require(bool holds, const std::string& complaint) {
   if (!holds) throw std::runtime_error(complaint);
@@ -46,17 +45,6 @@ void judge_backup(const fs::path& path, const History& history, const Promise& p
     throw;
   }
   require_sound(path);
-}
-
-void overwrite_in_place_file(const fs::path& directory, const sim::FileSnapshot& content) {
-  const auto file = open_unrecorded_medium(directory, {})->open_or_create(in_place_name);
-  file->resize(content.size_bytes);
-  sim::DirectorySnapshot old = sim::read_snapshot(directory);
-  for (auto& [offset, bytes] : old.value().at(in_place_name).extents) {
-    std::memset(bytes.data(), 0, bytes.size());
-    file->write(offset, bytes);
-  }
-  for (const auto& [offset, bytes] : content.extents) file->write(offset, bytes);
 }
 
 }  // namespace
@@ -121,9 +109,10 @@ std::optional<std::string> Oracle::judge_cuts(const Recording& recording,
 void Oracle::judge(const Recording& recording, const crashtest::Cut& cut) {
   judged_.insert(crashtest::fingerprint(cut.state));
   const Promise& promise = recording.history.promises.at(cut.acknowledged);
-  judge_heap(put_in_place(cut.state.at(recording.path)), recording.recipe, recording.history, promise);
+  judge_heap(put_crashed_heap(cut.state.at(recording.path), scratch_.path()), recording.recipe,
+             recording.history, promise);
   if (const auto backup = cut.state.find(backup_path(recording.path)); backup != cut.state.end()) {
-    judge_backup(put_in_place(backup->second), recording.history, promise);
+    judge_backup(put_crashed_heap(backup->second, scratch_.path()), recording.history, promise);
   } else {
     require(!promise.backup, "the backup was not recorded");
   }
@@ -138,33 +127,11 @@ Recording Oracle::resume(const Recording& recording, const crashtest::Cut& cut) 
   history.promises = {history.promises.at(cut.acknowledged)};
   history.promises.back().backup.reset();
 
-  const fs::path path = put_in_place(cut.state.at(recording.path));
+  const fs::path path = put_crashed_heap(cut.state.at(recording.path), scratch_.path());
   const auto recorder = sim::MemoryRecorder::start();
   Workload workload(recipe, path, first_cuts_, recorder, std::move(history));
   workload.run();
   return {recipe, path, recorder->trace(), workload.history()};
-}
-
-fs::path Oracle::put_in_place(const sim::DirectorySnapshot& snapshot) {
-  fs::path path = scratch_ / "heap";
-  // Allocating the file of a heap that lives in place takes longer than judging it, so the last one is
-  // reused.
-  const fs::path spare = scratch_ / "spare";
-  fs::create_directory(spare);
-  if (fs::exists(path / in_place_name)) fs::rename(path / in_place_name, spare / in_place_name);
-  fs::remove_all(path);
-  if (!snapshot || !snapshot->contains(in_place_name) || fs::is_empty(spare)) {
-    sim::write_snapshot(snapshot, path);
-    return path;
-  }
-  overwrite_in_place_file(spare, snapshot->at(in_place_name));
-  sim::DirectorySnapshot rest(std::in_place);
-  for (const auto& file : *snapshot) {
-    if (file.first != in_place_name) rest->insert(file);
-  }
-  sim::write_snapshot(rest, path);
-  fs::rename(spare / in_place_name, path / in_place_name);
-  return path;
 }
 
 }  // namespace perdure::testing

@@ -51,7 +51,6 @@ class Oracle {
                                         bool may_cut_again);
   void judge(const Recording& recording, const crashtest::Cut& cut);
   Recording resume(const Recording& recording, const crashtest::Cut& cut);
-  std::filesystem::path put_in_place(const sim::DirectorySnapshot& snapshot);
 
   Settings settings_;
   crashtest::Scratch scratch_;
