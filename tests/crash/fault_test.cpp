@@ -91,7 +91,7 @@ struct Tour {
   std::string name;
   Recipe recipe;
   /// How many of its operations the normal run strikes, evenly spread. The long run strikes all.
-  std::uint64_t strikes = UINT64_MAX;
+  std::uint64_t strikes = 1;
 };
 
 std::ostream& operator<<(std::ostream& stream, const Tour& tour) { return stream << tour.name; }
@@ -104,7 +104,7 @@ class Faults : public ::testing::TestWithParam<Tour> {
 
 INSTANTIATE_TEST_SUITE_P(
     , Faults,
-    ::testing::Values(Tour{"checkpoint", short_tour()}, Tour{"redo", short_tour("engine=redo"), 6},
+    ::testing::Values(Tour{"checkpoint", short_tour(), 16}, Tour{"redo", short_tour("engine=redo"), 6},
                       Tour{"redo_dax", short_tour("engine=redo,medium=sim-dax"), 5},
                       Tour{"undo", short_tour("engine=undo,medium=sim-dax"), 6},
                       Tour{"incll", short_tour("engine=incll,medium=sim-dax,epoch=manual"), 3}),

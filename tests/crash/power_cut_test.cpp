@@ -13,7 +13,9 @@ class PowerCut : public ::testing::TestWithParam<Trial> {};
 INSTANTIATE_TEST_SUITE_P(, PowerCut, ::testing::ValuesIn(all_trials()),
                          [](const auto& each) { return each.param.recipe.name; });
 
-std::uint64_t states_wanted(const Trial& trial) { return trial.states * (is_long_run() ? 100 : 1); }
+std::uint64_t states_wanted(const Trial& trial) {
+  return is_long_run() ? 100 * trial.states : trial.states / 2;
+}
 
 TEST_P(PowerCut, LeavesAnAcknowledgedSectionBoundary) {
   const Trial& trial = GetParam();
@@ -41,7 +43,7 @@ TEST(PowerCuts, TheHashMapsWorkloadRisesAndEbbsFarEnoughToSplitAndMerge) {
 TEST(PowerCuts, TrialsAddUpToThePromisedNumberOfStates) {
   std::uint64_t total = 0;
   for (const Trial& trial : all_trials()) total += states_wanted(trial);
-  EXPECT_GE(total, is_long_run() ? 1'800'000U : 18'000U);
+  EXPECT_GE(total, is_long_run() ? 1'800'000U : 9'000U);
 }
 
 }  // namespace

@@ -8,7 +8,8 @@ namespace perdure::testing {
 
 struct Trial {
   Recipe recipe;
-  /// Its share of the normal run's distinct crash states.
+  /// Its share of the distinct crash states. The normal run takes half as many, and the long run a
+  /// hundredfold.
   std::uint64_t states = 0;
 };
 

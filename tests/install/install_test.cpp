@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "support/long_run.hpp"
 #include "support/process.hpp"
 #include "support/temp_dir.hpp"
 
@@ -125,23 +126,32 @@ TEST_F(Installed, DriversFindTheirPassesHeadersAndLibrary) {
 #endif
 
 TEST_F(Installed, EachHeaderCompilesAloneAndNeedsNoOtherLibrary) {
+  const auto including = [](const fs::path& header) { return "#include \"" + header.string() + "\"\n"; };
+  const auto is_a_way_in = [](const fs::path& header) {
+    return header.extension() == ".h" || header.filename() == "perdure.hpp" ||
+           header.filename() == "store.hpp";
+  };
   const auto check = [&](const char* compiler, const char* language, const char* standard,
-                         const fs::path& header) {
+                         const std::string& includes) {
     // -H lists each file that is included.
     const ProcessResult result =
         run_process({compiler, standard, "-Wall", "-Wextra", "-Wpedantic", "-Werror", "-fsyntax-only", "-H",
                      "-I", prefix / "include", "-x", language, "-"},
-                    {.input = "#include \"" + header.string() + "\"\nint main(void) { return 0; }\n"});
-    EXPECT_EQ(result.status, 0) << header << result;
+                    {.input = includes + "int main(void) { return 0; }\n"});
+    EXPECT_EQ(result.status, 0) << includes << result;
     EXPECT_THAT(result.err, ::testing::Not(::testing::ContainsRegex("/(fmt|CLI|nlohmann)/|xxhash")))
-        << header;
+        << includes;
   };
-  check(C_COMPILER, "c", "-std=c99", prefix / "include/perdure/perdure.h");
+  check(C_COMPILER, "c", "-std=c99", including(prefix / "include/perdure/perdure.h"));
+  std::string all;
   for (const auto& file : fs::recursive_directory_iterator(prefix / "include")) {
     // That one is for programs that have MPI, and the MPI tests compile it.
-    if (file.path().filename() == "store_mpi.h") continue;
-    if (file.is_regular_file()) check(CXX_COMPILER, "c++", "-std=c++20", file);
+    if (!file.is_regular_file() || file.path().filename() == "store_mpi.h") continue;
+    all += including(file);
+    // The rest take half a minute, so the normal run has them only together.
+    if (is_long_run() || is_a_way_in(file)) check(CXX_COMPILER, "c++", "-std=c++20", including(file));
   }
+  check(CXX_COMPILER, "c++", "-std=c++20", all);
 }
 
 }  // namespace
