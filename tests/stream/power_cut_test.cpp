@@ -7,6 +7,7 @@
 #include "crashtest/explorer.hpp"
 #include "medium/sim/memory_recorder.hpp"
 #include "stream/fixture.hpp"
+#include "stream/stored/directory.hpp"
 #include "stream/thread_ranks.hpp"
 #include "support/long_run.hpp"
 
@@ -49,6 +50,36 @@ void require_version(std::int64_t found, std::uint64_t promised) {
                            std::to_string(found));
 }
 
+void require_exactly(std::int64_t found, std::int64_t expected) {
+  if (found == expected) return;
+  throw std::runtime_error("it is at version " + std::to_string(found) + ", not " + std::to_string(expected));
+}
+
+/// Knows the operations of those lines of `file` that start with `text`, within `function` if one is named.
+std::function<bool(const sim::Operation&)> made_by(const std::string& file, const std::string& text,
+                                                   const std::string& function = "") {
+  std::ifstream source(fs::path(PERDURE_SOURCE_DIR) / "src/stream" / file);
+  std::set<std::string> sites;
+  bool is_within = false;
+  int number = 1;
+  for (std::string line; std::getline(source, line); ++number) {
+    is_within = line != "}" && (is_within || line.find(function) != std::string::npos);
+    if (is_within && line.starts_with(text))
+      sites.insert(fs::path(file).filename().string() + ":" + std::to_string(number));
+  }
+  return [sites](const sim::Operation& operation) {
+    return sites.contains(fs::path(operation.site).filename());
+  };
+}
+
+void put_on_disk(const crashtest::CrashState& state) {
+  for (const auto& [directory, content] : state) {
+    fs::remove_all(directory);
+    fs::create_directories(fs::path(directory).parent_path());
+    sim::write_snapshot(content, directory);
+  }
+}
+
 /// A recorded program, and how to judge what a cut leaves of it.
 struct Trial {
   sim::Trace trace;
@@ -62,11 +93,7 @@ class PowerCuts : public StoreFixture {
     Wrong wrong;
     const auto explored =
         crashtest::explore(trial.trace, {cuts, seed, trial.first_step}, [&](const crashtest::Cut& cut) {
-          for (const auto& [directory, content] : cut.state) {
-            fs::remove_all(directory);
-            fs::create_directories(fs::path(directory).parent_path());
-            sim::write_snapshot(content, directory);
-          }
+          put_on_disk(cut.state);
           try {
             trial.check(cut.acknowledged);
           } catch (const std::exception& error) {
@@ -85,24 +112,13 @@ class PowerCuts : public StoreFixture {
     std::cout << states_ << " distinct states\n";
   }
 
-  /// Shows that the trial can fail: without the sync or fence on the line that has `text`, it does.
-  void expect_need_for(Trial trial, const std::string& file, const std::string& text) {
-    std::ifstream source(fs::path(PERDURE_SOURCE_DIR) / "src/stream" / file);
-    std::set<std::string> sites;
-    int number = 1;
-    for (std::string line; std::getline(source, line); ++number) {
-      if (line.starts_with(text))
-        sites.insert(fs::path(file).filename().string() + ":" + std::to_string(number));
-    }
-    const std::size_t steps_left = trial.trace.operations.size() - trial.first_step;
-    ASSERT_NE(std::erase_if(trial.trace.operations,
-                            [&](const sim::Operation& operation) {
-                              return sites.contains(fs::path(operation.site).filename());
-                            }),
-              0)
-        << text;
-    // None of those lies after a later start.
-    if (trial.first_step != 0) trial.first_step = trial.trace.operations.size() - steps_left;
+  /// Shows that the trial can fail: without the sync or fence that `made_by` finds, it does.
+  void expect_need_for(Trial trial, const std::string& file, const std::string& text,
+                       const std::string& function = "") {
+    const auto is_the_sync = made_by(file, text, function);
+    std::vector<sim::Operation>& operations = trial.trace.operations;
+    trial.first_step -= std::ranges::count_if(std::span(operations).first(trial.first_step), is_the_sync);
+    ASSERT_NE(std::erase_if(operations, is_the_sync), 0) << text;
     EXPECT_NE(find_wrong_state(trial, 2000), std::nullopt) << file << ": " << text;
   }
 
@@ -208,12 +224,22 @@ class PowerCuts : public StoreFixture {
             }};
   }
 
+  [[nodiscard]] std::string mirror_options() const {
+    return "segment=16k,stage=4k,mirror_dir=" + (scratch_ / "mirrors").string();
+  }
+
+  /// Restarts with the mirrors as `mirrored` has kept them.
+  void check_mirrored_team(const std::string& medium, std::uint64_t promised) {
+    fs::remove_all(scratch_ / "mirrors");
+    fs::copy(scratch_ / "kept", scratch_ / "mirrors", fs::copy_options::recursive);
+    check_team(medium + mirror_options(), promised);
+  }
+
   /// The cuts come after the third version was mirrored, and the buddies' memory survives them.
   Trial mirrored(const std::string& medium) {
     const auto recorder = start_recording();
     const fs::path mirrors = scratch_ / "mirrors";
     fs::create_directories(mirrors);
-    const std::string options = "segment=16k,stage=4k,mirror_dir=" + mirrors.string();
     std::size_t first_step = 0;
     std::barrier all_mirrored(2, [&]() noexcept {
       first_step = recorder->trace().operations.size();
@@ -222,7 +248,7 @@ class PowerCuts : public StoreFixture {
       fs::copy(mirrors, scratch_ / "kept", fs::copy_options::recursive);
     });
     on_ranks(2, [&](int /*rank*/, const auto& join) {
-      Store store = Store::open(path_, join(), "bandwidth=64k," + medium + "," + options);
+      Store store = Store::open(path_, join(), "bandwidth=64k," + medium + "," + mirror_options());
       // No hint, which would leave nothing to stage.
       for (int version = 1; version <= 3; ++version) {
         std::ranges::copy(state_of(version, 1), create_bytes(store, "a", 9000).begin());
@@ -233,13 +259,105 @@ class PowerCuts : public StoreFixture {
       store.close();
     });
     sim::Trace trace = recorder->trace();
-    return {trace,
-            [=, this](std::uint64_t promised) {
-              fs::remove_all(mirrors);
-              fs::copy(scratch_ / "kept", mirrors, fs::copy_options::recursive);
-              check_team(options, promised);
+    return {trace, [this](std::uint64_t promised) { check_mirrored_team("", promised); }, first_step};
+  }
+
+  /// The cuts come while the ranks restart, and complete the third version from their buddies' memory.
+  Trial completed_from_a_mirror() {
+    Trial trial = mirrored("medium=sim");
+    // Both ranks have synced all but their stages, and written nothing of those.
+    const std::vector<sim::Operation>& operations = trial.trace.operations;
+    const auto last_sync =
+        std::find_if(operations.rbegin(), operations.rend(), made_by("producer.cpp", "        log_.sync()"));
+    const auto next_write = std::ranges::find(last_sync.base(), operations.end(), sim::Operation::Kind::write,
+                                              &sim::Operation::kind);
+    const auto step = static_cast<std::size_t>(next_write - operations.begin());
+    crashtest::explore(trial.trace, {1, 1, step, step}, [](const crashtest::Cut& cut) {
+      put_on_disk(cut.state);
+      return false;
+    });
+    const auto recorder = sim::MemoryRecorder::start();
+    recorder->acknowledge(3);
+    check_mirrored_team("medium=sim,", 3);
+    return {recorder->trace(), trial.check};
+  }
+
+  /// Kills a writer whose third version is whole but not committed, just before its sync or just after.
+  std::shared_ptr<sim::MemoryRecorder> kill_in_third_version(bool is_synced) {
+    const auto kill_after = [&](std::uint64_t operations) {
+      auto recorder = start_recording();
+      Store store = open("medium=sim");
+      take_step(store, 100);
+      take_step(store, 100);
+      // No hint, after which the number of operations would depend on a thread's timing.
+      std::ranges::copy(state_of(3, 100), create_bytes(store, "a", 9000).begin());
+      recorder->inject(sim::Fault::killed, operations);
+      EXPECT_THAT([&] { store.snapshot({{"run", 100}}); }, fails_with(ErrorCode::io));
+      store.abandon();
+      recorder->inject(sim::Fault::none);
+      return recorder;
+    };
+    const auto is_the_sync = made_by("producer.cpp", "  log_.sync()");
+    std::uint64_t through_sync = 1;
+    while (!HasFailure() &&
+           std::ranges::count_if(kill_after(through_sync)->trace().operations, is_the_sync) < 3)
+      ++through_sync;
+    return kill_after(is_synced ? through_sync : through_sync - 1);
+  }
+
+  /// With its anchor cut off, a store takes up a version that is whole only in the page cache.
+  Trial salvaged() {
+    const auto recorder = kill_in_third_version(false);
+    {
+      const auto directory = stream::find_rank_directory(path_, 0, Options::parse("medium=sim"));
+      const std::unique_ptr<File> anchor = directory->open(stream::anchor_name, Access::write);
+      anchor->resize(0);
+      anchor->sync();
+    }
+    recorder->acknowledge(2);
+    const std::size_t first_step = recorder->trace().operations.size();
+    EXPECT_EQ(open("medium=sim").latest(), 3);
+    recorder->acknowledge(3);
+    return {recorder->trace(),
+            [this](std::uint64_t promised) {
+              Store store = open();
+              require_version(store.latest(), promised);
+              check_versions(store);
             },
             first_step};
+  }
+
+  /// A restart drops the third version, which must not come back when the anchor is later cut off.
+  Trial dropped_from_the_log() {
+    const auto recorder = kill_in_third_version(true);
+    Store store = open("medium=sim");
+    EXPECT_EQ(store.latest(), 2);
+    const sim::Trace trace = recorder->trace();
+    return {trace,
+            [this](std::uint64_t /*promised*/) {
+              fs::resize_file(rank_path_ / stream::anchor_name, 0);
+              require_exactly(open().latest(), 2);
+            },
+            trace.operations.size()};
+  }
+
+  /// A restart rewinds rank 0, whose later copies must not come back when its directory is lost.
+  Trial dropped_from_the_archive() {
+    const auto recorder = start_recording();
+    const std::string options = "archive_every=2,archive_keep=4,archive=" + archive_.string();
+    on_ranks(2, [&](int rank, const auto& join) {
+      Store store = Store::open(path_, join(), "medium=sim," + options);
+      for (int step = 0; step < (rank == 0 ? 4 : 2); ++step) take_step(store, 100);
+      store.close();
+    });
+    check_team("medium=sim," + options, 2);
+    const sim::Trace trace = recorder->trace();
+    return {trace,
+            [this, options](std::uint64_t /*promised*/) {
+              fs::remove_all(rank_path_);
+              require_exactly(open(options).latest(), 2);
+            },
+            trace.operations.size()};
   }
 
   std::uint64_t states_ = 0;
@@ -305,8 +423,32 @@ TEST_F(PowerCuts, WithoutItsSyncsTheStoreIsCaught) {
   expect_need_for(mirrored("medium=sim"), "producer.cpp", "        log_.sync()");
   const Trial archived = lost_disk();
   expect_need_for(archived, "writing/archive.cpp", "    sink.sync()");
-  expect_need_for(archived, "writing/archive.cpp", "  medium_->sync()");
+  expect_need_for(archived, "writing/archive.cpp", "  medium_->sync()", "Archive::copy");
   expect_need_for(archived, "writing/rank_log.cpp", "  sync()");
+}
+
+TEST_F(PowerCuts, AVersionThatAMirrorCompletesIsSyncedBeforeItCounts) {
+  const Trial trial = completed_from_a_mirror();
+  expect_no_wrong_state(trial, 40);
+  expect_need_for(trial, "writing/rank_log.cpp", "  file->sync()", "RankLog::complete");
+}
+
+TEST_F(PowerCuts, SoIsOneThatIsSalvaged) {
+  const Trial trial = salvaged();
+  expect_no_wrong_state(trial, 40);
+  expect_need_for(trial, "stored/catalog.cpp", "        file->sync()");
+}
+
+TEST_F(PowerCuts, WhatARestartDropsFromTheLogStaysDropped) {
+  const Trial trial = dropped_from_the_log();
+  EXPECT_EQ(find_wrong_state(trial, 40), std::nullopt);
+  expect_need_for(trial, "writing/rank_log.cpp", "    file->sync()", "RankLog::resume");
+}
+
+TEST_F(PowerCuts, SoDoesWhatItDropsFromTheArchive) {
+  const Trial trial = dropped_from_the_archive();
+  EXPECT_EQ(find_wrong_state(trial, 40), std::nullopt);
+  expect_need_for(trial, "writing/archive.cpp", "  medium_->sync()", "Archive::resume");
 }
 
 }  // namespace
