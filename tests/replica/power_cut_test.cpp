@@ -109,7 +109,7 @@ class MemberPowerCuts : public ::testing::Test {
     return wrong;
   }
 
-  TempDir directory_;
+  TempDir directory_{"/dev/shm"};
   std::filesystem::path path_ = directory_ / "member";
   Uuid cluster_ = Uuid::generate();
   std::vector<Entry> log_;

@@ -4,13 +4,19 @@
 
 #include <uv.h>
 
-// A type and a function share some names, and the headers do not declare their linkage.
+// They are written for C alone. A type and a function share some names, and the assertions of release 0.22
+// define types within `sizeof`.
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Wshadow"
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wkeyword-macro"
+#endif
+#define static_assert(...) static_assert(true)  // NOLINT(readability-identifier-naming)
 extern "C" {
 #include <raft.h>
 #include <raft/uv.h>
 }
+#undef static_assert
 #pragma GCC diagnostic pop
 
 namespace perdure::replica {
