@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <type_traits>
 
 #include "base/codec.hpp"
 #include "base/error.hpp"
@@ -28,9 +29,8 @@ void put_field(Encoder& fields, const std::optional<Value>& value) {
   if (value) put_field(fields, *value);
 }
 
-/// The calling thread's own, emptied, so that encoding allocates nothing once it has grown. If this is
-/// inlined, g++ 12 warns wrongly about the first insertion.
-[[gnu::noinline]] inline Encoder& scratch_encoder() {
+/// The calling thread's own, emptied, so that encoding allocates nothing once it has grown.
+inline Encoder& scratch_encoder() {
   thread_local Encoder encoder;
   encoder.clear();
   return encoder;
