@@ -214,6 +214,7 @@ TEST(GraphService, WritersOfDisjointEdgesShareItsShards) {
   Alone<GraphService> graph;
   {
     std::vector<std::jthread> threads;
+    threads.reserve(writers);
     for (std::uint64_t writer = 0; writer < writers; ++writer) {
       threads.emplace_back([&graph, first = writer * vertices_each] {
         for (std::uint64_t edge = 0; edge < vertices_each * vertices_each; ++edge) {
