@@ -377,6 +377,8 @@ TEST(Cluster, AMemberThatHasLostPartOfItsDirectoryDoesNotStart) {
   std::filesystem::copy(aside / "old", cluster.path(0));
   std::filesystem::copy(aside / "raft", cluster.path(0) / "raft");
   EXPECT_THAT([&] { cluster.start(0); }, fails_with(ErrorCode::damaged, "but the heap has only"));
+  std::filesystem::resize_file(cluster.path(0) / "raft/log.anchor", 100);
+  EXPECT_THAT([&] { cluster.start(0); }, fails_with(ErrorCode::damaged, "Move this member's directory away"));
   std::filesystem::remove(cluster.path(0) / "member");
   EXPECT_THAT([&] { cluster.start(0); }, fails_with(ErrorCode::damaged, "'member' is missing"));
 }

@@ -8,7 +8,8 @@
 #include "base/codec.hpp"
 #include "base/threads.hpp"
 #include "net/listener.hpp"
-#include "replica/consensus/transport.hpp"
+#include "replica/consensus/members.hpp"
+#include "replica/storage/entry_log.hpp"
 #include "support/addresses.hpp"
 #include "support/temp_dir.hpp"
 
@@ -31,6 +32,12 @@ std::string framed(std::uint64_t type, const Encoder& header, std::string_view p
   return std::string(chars_of(message.bytes())).append(payload);
 }
 
+std::string message_of(int type, std::initializer_list<std::uint64_t> words) {
+  Encoder header;
+  for (const std::uint64_t word : words) header.word(word);
+  return framed(type, header);
+}
+
 std::string append_entries(std::uint64_t term, std::uint64_t previous_index, std::uint64_t previous_term,
                            std::uint64_t committed, const std::vector<RaftEntry>& entries) {
   Encoder header;
@@ -50,7 +57,9 @@ std::string members_text(const std::vector<Seat>& seats) {
   std::string text = "\1";
   text += chars_of(bytes_of(seats.size()));
   for (const Seat& seat : seats)
-    text.append(chars_of(bytes_of(seat.id))).append(replica::engine_address(seat)).append("\0\1", 2);
+    text.append(chars_of(bytes_of(seat.id)))
+        .append(replica::engine_address(seat))
+        .append(seat.is_voter ? "\0\1" : "\0\2", 2);
   text.resize(align_up(text.size(), word_bytes));
   return text;
 }
@@ -68,15 +77,15 @@ std::string install_snapshot(std::uint64_t term, std::uint64_t index, std::uint6
 }
 
 /// Member 1 of three, which never times out. The test plays both others.
-class FollowerTest : public ::testing::Test, replica::Consensus::Host {
+class EngineTest : public ::testing::Test, replica::Consensus::Host {
  protected:
-  FollowerTest() {
+  EngineTest() {
     for (const std::string& address : free_addresses(3)) {
       seats_.push_back({seats_.size() + 1, address, true});
       listeners_.push_back(std::move(net::Listener::bind_tcp({&address, 1}, 0).front()));
       listeners_.back().listen(8);
     }
-    std::filesystem::create_directory(directory_ / "raft");
+    replica::EntryLog::create(*medium_, {});
     open(true);
   }
 
@@ -86,7 +95,7 @@ class FollowerTest : public ::testing::Test, replica::Consensus::Host {
     is_restart_wanted_ = false;
     consensus_ = std::make_unique<replica::Consensus>(
         loop_, static_cast<Host&>(*this),
-        replica::Consensus::Settings{seats_[0], directory_ / "raft", std::chrono::minutes(1), 16 * kib});
+        replica::Consensus::Settings{seats_[0], *medium_, {}, election_timeout_, 16 * kib});
     if (is_new) consensus_->found(seats_);
     consensus_->start(durable_);
   }
@@ -119,22 +128,46 @@ class FollowerTest : public ::testing::Test, replica::Consensus::Host {
     }));
   }
 
+  /// The words of the header of the next message of this type to `receiver`.
+  std::vector<std::uint64_t> await_message(replica::MemberId receiver, int type) {
+    Peer& peer = peers_[receiver];
+    std::vector<std::uint64_t> words;
+    const bool has_come = run_until([&] {
+      if (!peer.in) peer.in = listeners_.at(receiver - 1).accept();
+      std::array<char, 4096> buffer{};
+      if (peer.in) peer.received.append(buffer.data(), peer.in->receive(buffer).size_bytes);
+      try {
+        Decoder in(bytes_of_text(peer.received), "a message");
+        const int found = static_cast<std::uint8_t>(in.word());
+        words.resize(in.word() / word_bytes);
+        for (std::uint64_t& word : words) word = in.word();
+        const std::uint64_t entries = found == replica::append_entries_type ? words.at(4) : 0;
+        for (std::uint64_t entry = 0; entry < entries; ++entry) in.raw(words.at(6 + 2 * entry) >> 32U);
+        peer.received = std::string(chars_of(in.rest()));
+        return found == type;
+      } catch (const Error&) {
+        return false;  // More of it is to come.
+      }
+    });
+    if (!has_come) throw std::runtime_error("no such message came");
+    return words;
+  }
+
   /// The index that the next reply to `leader` vouches for.
   std::uint64_t await_match(replica::MemberId leader) {
-    Peer& peer = peers_[leader];
-    const auto word = [&](std::size_t place) {
-      return load_unaligned<std::uint64_t>(peer.received.data() + 8 * place);
-    };
-    const bool has_come = run_until([&] {
-      if (!peer.in) peer.in = listeners_.at(leader - 1).accept();
-      std::array<char, 256> buffer{};
-      if (peer.in) peer.received.append(buffer.data(), peer.in->receive(buffer).size_bytes);
-      return peer.received.size() >= 16 && peer.received.size() >= 16 + word(1);
-    });
-    if (!has_come || word(3) != 0) throw std::runtime_error("the message was not accepted");
-    const std::uint64_t index = word(4);
-    peer.received.erase(0, 16 + word(1));
-    return index;
+    const std::vector<std::uint64_t> reply = await_message(leader, replica::append_result_type);
+    if (reply.at(1) != 0) throw std::runtime_error("the message was not accepted");
+    return reply.at(2);
+  }
+
+  /// It has an uncommitted entry of term 2 at index 2, stands in term 3, and hears `more` with the vote.
+  void elect(const std::string& more) {
+    send(2, append_entries(2, 1, 1, 1, {{2}}));
+    EXPECT_EQ(await_match(2), 2U);
+    send(2, message_of(replica::timeout_now_type, {2, 2, 2}));
+    await_message(2, replica::request_vote_type);
+    send(2, message_of(replica::vote_result_type, {3, 1, 0}) + more);
+    ASSERT_TRUE(run_until([&] { return consensus_->is_leader(); }));
   }
 
   bool is_dropped(replica::MemberId sender) {
@@ -144,9 +177,17 @@ class FollowerTest : public ::testing::Test, replica::Consensus::Host {
   }
 
   [[nodiscard]] bool has_stored_snapshot() const {
-    return std::ranges::any_of(
-        std::filesystem::directory_iterator(directory_ / "raft"),
-        [](const auto& file) { return file.path().filename().string().starts_with("snapshot"); });
+    const auto anchor =
+        log::AnchorFile(medium_->open(log::AnchorFile::name, Access::read), {}, Access::read).read().anchor;
+    bool is_found = false;
+    // Only a snapshot names a member without its id before the address.
+    log::scan(log::View::open(*medium_, {}, anchor, Access::read), std::nullopt,
+              [&](const log::Record& record) {
+                const std::string_view payload = chars_of(record.payload);
+                const std::size_t place = payload.find(seats_[0].address);
+                is_found = is_found || (place != std::string_view::npos && payload[place - 1] != '@');
+              });
+    return is_found;
   }
 
   /// Commits enough for a snapshot, as member 2 in term 2. The log then ends at index 41.
@@ -158,7 +199,11 @@ class FollowerTest : public ::testing::Test, replica::Consensus::Host {
   void apply(std::uint64_t position, Bytes /*entry*/) override { applied_ = position; }
   bool is_durable(std::uint64_t position) override { return (wanted_ = position) <= durable_; }
   void on_behind(replica::MemberId /*leader*/, std::uint64_t position) override { behind_ = position; }
-  void on_change() override {}
+  void on_change() override {
+    replica::Proposal first;
+    first.append(bytes_of_text("an entry"));
+    consensus_->propose(std::move(first));
+  }
   void on_failure(std::exception_ptr /*failure*/) override { ADD_FAILURE() << "the engine has failed"; }
   void on_restart_wanted() override { is_restart_wanted_ = true; }
   net::Socket connect(const Seat& seat) override {
@@ -172,6 +217,8 @@ class FollowerTest : public ::testing::Test, replica::Consensus::Host {
   };
 
   TempDir directory_;
+  std::unique_ptr<Medium> medium_ = open_medium(directory_ / "raft", {});
+  std::chrono::milliseconds election_timeout_ = std::chrono::minutes(1);
   std::vector<Seat> seats_;
   std::vector<net::Listener> listeners_;
   std::map<replica::MemberId, Peer> peers_;
@@ -184,7 +231,7 @@ class FollowerTest : public ::testing::Test, replica::Consensus::Host {
   std::unique_ptr<replica::Consensus> consensus_;
 };
 
-TEST_F(FollowerTest, EntriesOfAnEarlierLeaderDoNotCountAsTheNewOnes) {
+TEST_F(EngineTest, EntriesOfAnEarlierLeaderDoNotCountAsTheNewOnes) {
   send(2, append_entries(2, 1, 1, 1, {{2}, {2}, {2}}));
   EXPECT_EQ(await_match(2), 4U);
   // Member 3 has only the first of them.
@@ -195,7 +242,7 @@ TEST_F(FollowerTest, EntriesOfAnEarlierLeaderDoNotCountAsTheNewOnes) {
   EXPECT_EQ(applied_, 2U);
 }
 
-TEST_F(FollowerTest, ItsOwnSnapshotWaitsForTheHeap) {
+TEST_F(EngineTest, ItsOwnSnapshotWaitsForTheHeap) {
   fill_log();
   EXPECT_EQ(wanted_, 40U);
   durable_ = 39;
@@ -206,7 +253,7 @@ TEST_F(FollowerTest, ItsOwnSnapshotWaitsForTheHeap) {
   EXPECT_TRUE(run_until([&] { return has_stored_snapshot(); }));
 }
 
-TEST_F(FollowerTest, TheLeadersSnapshotIsNotTakenBeforeTheHeapHasIt) {
+TEST_F(EngineTest, TheLeadersSnapshotIsNotTakenBeforeTheHeapHasIt) {
   send(2, install_snapshot(2, 100, 90, seats_));
   ASSERT_TRUE(run_until([&] { return behind_ == 90; }));
   EXPECT_FALSE(run_until([&] { return has_stored_snapshot(); }, std::chrono::milliseconds(100)));
@@ -218,7 +265,7 @@ TEST_F(FollowerTest, TheLeadersSnapshotIsNotTakenBeforeTheHeapHasIt) {
   EXPECT_EQ(applied_, 91U);
 }
 
-TEST_F(FollowerTest, AChangeOfMembersIsUndoneAfterTheLogWasTrimmed) {
+TEST_F(EngineTest, AChangeOfMembersIsUndoneAfterTheLogWasTrimmed) {
   durable_ = 40;
   fill_log();
   const std::vector<Seat> fewer = {seats_[0], seats_[1]};
@@ -237,7 +284,53 @@ TEST_F(FollowerTest, AChangeOfMembersIsUndoneAfterTheLogWasTrimmed) {
   EXPECT_EQ(await_match(3), 42U);
 }
 
-TEST_F(FollowerTest, MalformedMessagesEndTheirConnection) {
+TEST_F(EngineTest, ASnapshotSettlesAChangeThatWasUnderWay) {
+  send(2, append_entries(2, 1, 1, 1, {{2, members_text({seats_[0], seats_[1]}), RAFT_CHANGE}}));
+  EXPECT_EQ(await_match(2), 2U);
+  durable_ = 90;
+  send(2, install_snapshot(2, 100, 90, seats_));
+  ASSERT_TRUE(run_until([&] { return is_restart_wanted_; }));
+  open(false);
+  EXPECT_EQ(consensus_->seats(), seats_);
+  EXPECT_EQ(consensus_->snapshot_position(), 90U);
+}
+
+TEST_F(EngineTest, ALeaderCommitsAnEarlierTermsEntryOnlyWithOneOfItsOwn) {
+  elect(message_of(replica::append_result_type, {3, 0, 2}));
+  EXPECT_FALSE(run_until([&] { return applied_ != 0; }, std::chrono::milliseconds(100)));
+  send(2, message_of(replica::append_result_type, {3, 0, 3}));
+  EXPECT_TRUE(run_until([&] { return applied_ == 2; }));
+}
+
+TEST_F(EngineTest, ALeaderThatHandsOverVotesOnceInATerm) {
+  elect(message_of(replica::append_result_type, {3, 0, 3}));
+  ASSERT_TRUE(run_until([&] { return consensus_->is_settled(); }));
+  consensus_->transfer(2);
+  constexpr std::uint64_t disrupts = 1;
+  send(3, message_of(replica::request_vote_type, {4, 3, 3, 3, disrupts}));
+  EXPECT_EQ(await_message(3, replica::vote_result_type).at(1), 1U);
+  send(2, message_of(replica::request_vote_type, {4, 2, 3, 3, disrupts}) +
+              message_of(replica::request_vote_type, {5, 2, 3, 3, disrupts}));
+  const std::vector<std::uint64_t> vote = await_message(2, replica::vote_result_type);
+  EXPECT_THAT(std::span(vote).first(2), ::testing::ElementsAre(5, 1));
+}
+
+TEST_F(EngineTest, AMemberVotesBeforeItHasHeardOfItsPromotion) {
+  std::vector<Seat> seats = seats_;
+  seats[0].is_voter = false;
+  send(2, append_entries(2, 1, 1, 2, {{2, members_text(seats), RAFT_CHANGE}}));
+  EXPECT_EQ(await_match(2), 2U);
+  election_timeout_ = std::chrono::milliseconds(20);
+  open(false);
+  send(2, append_entries(2, 2, 2, 2, {}));
+  EXPECT_EQ(await_match(2), 2U);
+  run_until([] { return false; }, 2 * election_timeout_);
+  send(2, message_of(replica::request_vote_type, {3, 2, 3, 2, 0}));
+  EXPECT_EQ(await_message(2, replica::vote_result_type).at(1), 1U);
+  EXPECT_EQ(consensus_->seats(), seats);
+}
+
+TEST_F(EngineTest, MalformedMessagesEndTheirConnection) {
   const auto with_word = [](std::string message, std::size_t place, std::uint64_t word) {
     store_unaligned(message.data() + 8 * place, word);
     return message;

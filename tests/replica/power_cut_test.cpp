@@ -1,14 +1,13 @@
-// Cuts the power under what a member stores through Perdure's own medium: its identity, its batches, and the
-// copy that replaces its heap. The log is libraft's, and tests/cluster cuts a real disk under that.
+// Cuts the power under a member: its identity, its batches, and the copy that replaces its heap.
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
 #include <set>
 
-#include "crashtest/explorer.hpp"
 #include "heap/replication.hpp"
 #include "medium/sim/memory_recorder.hpp"
+#include "replica/crash_states.hpp"
 #include "replica/entries.hpp"
 #include "replica/journals.hpp"
 #include "replica/member/identity.hpp"
@@ -92,21 +91,8 @@ class MemberPowerCuts : public ::testing::Test {
     require(digest_of(*machine) == digest_, "an update is lost or doubled");
   }
 
-  std::optional<std::string> find_wrong_state(const sim::Trace& trace, crashtest::ExplorationPlan plan) {
-    std::optional<std::string> wrong;
-    states_ = crashtest::explore(trace, plan, [&](const crashtest::Cut& cut) {
-                for (const auto& [directory, content] : cut.state) {
-                  std::filesystem::remove_all(directory);
-                  sim::write_snapshot(content, directory);
-                }
-                try {
-                  restart(cut.acknowledged);
-                } catch (const std::exception& error) {
-                  wrong = "at step " + std::to_string(cut.step) + ": " + error.what();
-                }
-                return !wrong;
-              }).distinct_states;
-    return wrong;
+  CrashVerdict judge(const sim::Trace& trace, const crashtest::ExplorationPlan& plan) {
+    return judge_crash_states(trace, plan, [this](std::uint64_t acknowledged) { restart(acknowledged); });
   }
 
   TempDir directory_{"/dev/shm"};
@@ -115,13 +101,13 @@ class MemberPowerCuts : public ::testing::Test {
   std::vector<Entry> log_;
   std::vector<Reply> last_replies_;
   std::uint64_t digest_ = 0;
-  std::uint64_t states_ = 0;
 };
 
 TEST_F(MemberPowerCuts, EachUpdateTakesEffectOnce) {
-  EXPECT_EQ(find_wrong_state(record(), {is_long_run() ? 20'000U : 300U, 1}), std::nullopt);
-  EXPECT_GT(states_, 150U);
-  std::cout << states_ << " distinct states\n";
+  const CrashVerdict verdict = judge(record(), {is_long_run() ? 20'000U : 300U, 1});
+  EXPECT_EQ(verdict.wrong, std::nullopt);
+  EXPECT_GT(verdict.states, 150U);
+  std::cout << verdict.states << " distinct states\n";
 }
 
 TEST_F(MemberPowerCuts, EachSyncOfTheIdentityAndOfTheReplacementIsNeeded) {
@@ -137,7 +123,7 @@ TEST_F(MemberPowerCuts, EachSyncOfTheIdentityAndOfTheReplacementIsNeeded) {
     if (!is_ours || !sites.insert(operation.site).second) continue;
     sim::Trace mutant = trace;
     mutant.operations.erase(mutant.operations.begin() + static_cast<std::ptrdiff_t>(step));
-    EXPECT_NE(find_wrong_state(mutant, {500, 1, step, step + 8}), std::nullopt) << operation.site;
+    EXPECT_NE(judge(mutant, {500, 1, step, step + 8}).wrong, std::nullopt) << operation.site;
   }
   EXPECT_EQ(sites.size(), 4U) << ::testing::PrintToString(sites);
 }

@@ -94,8 +94,13 @@ class Errand {
   /// With a leader.
   [[nodiscard]] ClusterStatus status() const {
     while (true) {
-      ClusterStatus found = Cluster(options_).status();
-      if (found.leader != 0) return found;
+      try {
+        ClusterStatus found = Cluster(options_).status();
+        if (found.leader != 0) return found;
+      } catch (const Error& error) {
+        if (error.code() != ErrorCode::unavailable || !rest()) throw;
+        continue;
+      }
       if (!rest())
         fail(ErrorCode::unavailable, "the cluster has no leader. A majority of its voters must be up");
     }

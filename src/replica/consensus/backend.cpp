@@ -9,11 +9,6 @@
 namespace perdure::replica {
 namespace {
 
-struct StoredSnapshot {
-  std::uint64_t magic = 0x3150414e53524450;  // "PDRSNAP1"
-  std::uint64_t position = 0;
-};
-
 /// Messages to a member are dropped while this much waits for its socket.
 constexpr std::uint64_t max_unsent_bytes = 16 * mib;
 
@@ -40,25 +35,6 @@ std::uint64_t cost_bytes_of(const raft_message& message) {
 
 }  // namespace
 
-raft_buffer encode_snapshot(std::uint64_t position) {
-  const raft_buffer buffer = {raft_malloc(sizeof(StoredSnapshot)), sizeof(StoredSnapshot)};
-  if (buffer.base != nullptr) store_unaligned(buffer.base, StoredSnapshot{.position = position});
-  return buffer;
-}
-
-std::optional<std::uint64_t> decode_snapshot(const raft_buffer& snapshot) {
-  if (snapshot.len != sizeof(StoredSnapshot)) return std::nullopt;
-  const auto stored = load_unaligned<StoredSnapshot>(snapshot.base);
-  return stored.magic == StoredSnapshot().magic ? std::optional(stored.position) : std::nullopt;
-}
-
-struct Backend::Append {
-  raft_io_append inner;
-  Backend* backend;
-  raft_io_append* request;
-  raft_io_append_cb callback;
-};
-
 struct Backend::Send {
   raft_io_send inner;
   std::uint64_t* unsent_bytes;
@@ -67,89 +43,100 @@ struct Backend::Send {
   raft_io_send_cb callback;
 };
 
+template <class Step>
+int Backend::call(raft_io* io, Step step) noexcept {
+  Backend& self = Hook::owner_of(io);
+  try {
+    if constexpr (std::is_void_v<decltype(step(self))>) {
+      step(self);
+      return 0;
+    } else {
+      return step(self);
+    }
+  } catch (...) {
+    self.stop_for(std::current_exception());
+    return RAFT_NOMEM;
+  }
+}
+
 Backend::Backend(net::Loop& loop, Consensus::Host& host, const Consensus::Settings& settings, raft& engine,
                  std::function<void()> after_event)
     : host_(host),
       engine_(engine),
-      directory_(settings.directory.string()),
+      self_(settings.self),
+      election_timeout_(settings.election_timeout),
       after_event_(std::move(after_event)),
+      storage_(loop, host, *this, settings),
       transport_(loop, host, settings.election_timeout),
       refusal_timer_(loop, [this] { fail_refused_sends(); }) {
-  io_.owner = inner_put_.owner = this;
-  if (raft_uv_init(get(), loop.get(), directory_.c_str(), transport_.get()) != 0) {
-    fail(ErrorCode::io, "{}: cannot open the cluster's log: {}", directory_, get()->errmsg);
+  io_.owner = this;
+  // It wants a directory, but is given nothing to store there.
+  if (raft_uv_init(get(), loop.get(), settings.directory.path().c_str(), transport_.get()) != 0) {
+    fail(ErrorCode::io, "{}: cannot start the Raft engine: {}", settings.directory.path(), get()->errmsg);
   }
-  raft_uv_set_snapshot_compression(get(), false);
-  raft_uv_set_segment_size(get(), std::clamp(align_up(settings.log_bytes / 2, 64 * kib), 64 * kib, 8 * mib));
+  raft_uv_set_segment_size(get(), 64 * kib);
   raft_uv_set_connect_retry_delay(get(), static_cast<unsigned>(settings.election_timeout.count() / 4));
-  // Or it would drop a damaged part of the log in silence, and with it what this member has vouched for.
-  raft_uv_set_auto_recovery(get(), false);
-  install_hooks();
+  inner_ = *get();
+  hook_storage();
+  hook_network();
 }
 
 Backend::~Backend() { raft_uv_close(get()); }
 
-void Backend::install_hooks() {
+void Backend::hook_storage() {
   raft_io& hooks = *get();
-  inner_ = hooks;
   hooks.load = [](raft_io* io, raft_term* term, raft_id* vote, raft_snapshot** snapshot,
                   raft_index* first_index, raft_entry** entries, std::size_t* count) {
-    Backend& self = Hook::owner_of(io);
-    const int status = self.inner_.load(io, term, vote, snapshot, first_index, entries, count);
-    if (status == 0) self.note_changes(*entries, *count, *first_index);
-    return status;
+    return call(io, [&](Backend& self) {
+      return self.storage_.load(*term, *vote, *snapshot, *first_index, *entries, *count);
+    });
   };
-  hooks.start = [](raft_io* io, unsigned interval_ms, raft_io_tick_cb on_tick, raft_io_recv_cb on_message) {
-    Backend& self = Hook::owner_of(io);
-    self.engine_tick_ = on_tick;
-    self.engine_receive_ = on_message;
-    return self.inner_.start(
-        io, interval_ms, [](raft_io* same) { Hook::owner_of(same).tick(); },
-        [](raft_io* same, raft_message* message) { Hook::owner_of(same).receive(*message); });
+  hooks.bootstrap = [](raft_io* io, const raft_configuration* members) {
+    return call(io, [&](Backend& self) { return self.storage_.bootstrap(*members); });
   };
-  hooks.send = [](raft_io* io, raft_io_send* request, const raft_message* message, raft_io_send_cb callback) {
-    return Hook::owner_of(io).send(request, *message, callback);
+  hooks.set_term = [](raft_io* io, raft_term term) {
+    return call(io, [&](Backend& self) { return self.storage_.set_term(term); });
+  };
+  hooks.set_vote = [](raft_io* io, raft_id candidate) {
+    return call(io, [&](Backend& self) { return self.storage_.set_vote(candidate); });
   };
   hooks.append = [](raft_io* io, raft_io_append* request, const raft_entry* entries, unsigned count,
                     raft_io_append_cb callback) {
-    return Hook::owner_of(io).append(request, entries, count, callback);
+    return call(io, [&](Backend& self) { self.storage_.append(request, {entries, count}, callback); });
   };
   hooks.truncate = [](raft_io* io, raft_index index) {
-    Backend& self = Hook::owner_of(io);
-    if (index <= self.last_change_.index) self.has_lost_change_ = true;
-    const int status = self.inner_.truncate(io, index);
-    if (status != 0) self.fail_disk(status);
-    return status;
-  };
-  hooks.set_term = [](raft_io* io, raft_term term) {
-    const int status = Hook::owner_of(io).inner_.set_term(io, term);
-    if (status != 0) Hook::owner_of(io).fail_disk(status);
-    return status;
-  };
-  hooks.set_vote = [](raft_io* io, raft_id vote) {
-    const int status = Hook::owner_of(io).inner_.set_vote(io, vote);
-    if (status != 0) Hook::owner_of(io).fail_disk(status);
-    return status;
+    return call(io, [&](Backend& self) { self.storage_.truncate(index); });
   };
   hooks.snapshot_put = [](raft_io* io, unsigned trailing, raft_io_snapshot_put* request,
                           const raft_snapshot* snapshot, raft_io_snapshot_put_cb callback) {
-    Backend& self = Hook::owner_of(io);
-    if (self.has_stopped_) return int{RAFT_CANCELED};
-    self.put_ = {trailing, request, snapshot, callback};
-    self.start_put();
-    return 0;
+    return call(io,
+                [&](Backend& self) { self.storage_.put_snapshot(trailing, request, *snapshot, callback); });
+  };
+  hooks.snapshot_get = [](raft_io* io, raft_io_snapshot_get* request, raft_io_snapshot_get_cb callback) {
+    return call(io, [&](Backend& self) { self.storage_.get_snapshot(request, callback); });
   };
 }
 
-void Backend::note_changes(const raft_entry* entries, std::size_t count, raft_index first_index) {
-  for (std::size_t at = 0; at < count; ++at) {
-    if (entries[at].type == RAFT_CHANGE) last_change_ = {entries[at].term, first_index + at};
-  }
+void Backend::hook_network() {
+  raft_io& hooks = *get();
+  hooks.start = [](raft_io* io, unsigned interval_ms, raft_io_tick_cb on_tick, raft_io_recv_cb on_message) {
+    Backend& backend = Hook::owner_of(io);
+    backend.engine_tick_ = on_tick;
+    backend.engine_receive_ = on_message;
+    return backend.inner_.start(
+        io, interval_ms, [](raft_io* same) { call(same, [](Backend& self) { self.tick(); }); },
+        [](raft_io* same, raft_message* message) {
+          call(same, [&](Backend& self) { self.receive(*message); });
+        });
+  };
+  hooks.send = [](raft_io* io, raft_io_send* request, const raft_message* message, raft_io_send_cb callback) {
+    return call(io, [&](Backend& self) { return self.send(request, *message, callback); });
+  };
 }
 
 void Backend::tick() {
   // Release 0.15 loses track of a write to its disk if it stands for election meanwhile.
-  const bool is_writing = appends_ != 0 || (put_ && put_->trailing == 0);
+  const bool is_writing = storage_.is_appending() || storage_.is_installing();
   if (has_stopped_ || (is_writing && raft_state(&engine_) != RAFT_LEADER)) return;
   engine_tick_(get());
   after_event_();
@@ -157,66 +144,136 @@ void Backend::tick() {
 
 void Backend::receive(raft_message& message) {
   if (message.type == append_entries_type && would_undo_change(message.append_entries)) restart();
-  if (has_stopped_) return discard(message);
-  if (message.type == install_snapshot_type || message.type == timeout_now_type) return hold(message);
-  deliver(message);
+  if (has_stopped_ || must_drop(message)) return discard(message);
+  if (would_install(message)) {
+    host_.on_behind(message.server_id, decode_position(message.install_snapshot.data).value_or(0));
+  }
+  if (!must_wait(message)) return deliver(message);
+  const auto older = std::ranges::find_if(held_, [&](const Held& held) {
+    return held.message.type == message.type && held.message.server_id == message.server_id;
+  });
+  if (older != held_.end()) {
+    discard(older->message);
+    held_.erase(older);
+  }
+  held_.push_back({message, message.server_address});
 }
 
-void Backend::deliver(raft_message& message) {
-  if (put_ && put_->trailing == 0) {
-    arriving_.reset();  // It ignores entries while it installs a snapshot.
-  } else if (message.type == append_entries_type) {
-    const raft_append_entries& entries = message.append_entries;
-    arriving_ = {entries.term, entries.prev_log_index + entries.n_entries};
-  } else if (message.type == install_snapshot_type) {
-    arriving_ = {message.install_snapshot.term, message.install_snapshot.last_index};
+bool Backend::must_drop(const raft_message& message) {
+  if (message.type == install_snapshot_type) {
+    return !decode_position(message.install_snapshot.data) ||
+           message.install_snapshot.term < engine_.current_term;
   }
-  engine_receive_(get(), &message);
-  if (arriving_ && arriving_->term == engine_.current_term)
-    match_.note_match(arriving_->term, arriving_->index);
-  arriving_.reset();
-  after_event_();
+  if (message.type == append_entries_type) {
+    // Release 0.15 miscounts what it has stored if entries are taken back while they are being written.
+    const raft_append_entries& entries = message.append_entries;
+    const raft_index last_index = raft_last_index(&engine_);
+    return storage_.is_appending() && entries.n_entries != 0 && entries.prev_log_index < last_index &&
+           match_.clamp(entries.term, last_index) < last_index;
+  }
+  // While it hands over, release 0.15 would vote for its heir even after it has voted for another.
+  return message.type == request_vote_type && !message.request_vote.pre_vote &&
+         message.request_vote.term == engine_.current_term && engine_.voted_for != 0 &&
+         engine_.voted_for != message.request_vote.candidate_id;
+}
+
+bool Backend::would_install(const raft_message& message) {
+  return message.type == install_snapshot_type &&
+         message.install_snapshot.last_index > raft_last_applied(&engine_);
+}
+
+bool Backend::must_wait(const raft_message& message) {
+  if (message.type == append_result_type) {
+    // Release 0.15 commits its last stored entry once a majority has it, even if that is of an earlier term,
+    // which section 5.4.2 of Ongaro and Ousterhout (2014) forbids. So a leader first stores one of its own.
+    return raft_state(&engine_) == RAFT_LEADER && storage_.stored_term() != engine_.current_term &&
+           message.append_entries_result.term <= engine_.current_term;
+  }
+  if (message.type == timeout_now_type) return storage_.is_appending() || storage_.is_installing();
+  if (message.type != install_snapshot_type) return false;
+  // To install a snapshot the engine frees its log, which the host reads until it has come that far.
+  return storage_.is_appending() || storage_.has_snapshot_under_way() ||
+         (would_install(message) &&
+          !host_.is_durable(decode_position(message.install_snapshot.data).value_or(0)));
 }
 
 // To undo a change of members, release 0.15 reads the change before it from the log, and crashes if that has
 // been trimmed. After a restart it does not try, and keeps the lost change. A second restart, once the log
 // has been overwritten, finds the right members.
 bool Backend::would_undo_change(const raft_append_entries& message) const {
+  const Storage::Place change = storage_.last_change();
   if (engine_.configuration_uncommitted_index == 0 || message.term < engine_.current_term ||
-      message.term <= last_change_.term || message.n_entries == 0 ||
-      message.prev_log_index >= last_change_.index) {
+      message.term <= change.term || message.n_entries == 0 || message.prev_log_index >= change.index) {
     return false;
   }
-  const raft_index place = last_change_.index - message.prev_log_index - 1;
-  return place >= message.n_entries || message.entries[place].term != last_change_.term;
+  const raft_index place = change.index - message.prev_log_index - 1;
+  return place >= message.n_entries || message.entries[place].term != change.term;
 }
 
-void Backend::hold(raft_message& message) {
-  std::uint64_t position = 0;
-  if (message.type == install_snapshot_type) {
-    const std::optional<std::uint64_t> found = decode_snapshot(message.install_snapshot.data);
-    if (!found || message.install_snapshot.term < engine_.current_term) return discard(message);
-    position = *found;
-    if (message.install_snapshot.last_index > raft_last_applied(&engine_))
-      host_.on_behind(message.server_id, position);
+void Backend::deliver(raft_message& message) {
+  if (message.type == request_vote_type) return deliver_request_for_vote(message);
+  if (message.type == append_entries_type) {
+    const raft_append_entries& entries = message.append_entries;
+    arriving_ = {entries.term, entries.prev_log_index + entries.n_entries};
+  } else if (message.type == install_snapshot_type) {
+    arriving_ = {message.install_snapshot.term, message.install_snapshot.last_index};
   }
-  if (held_) discard(held_->message);
-  held_ = {message, message.server_address, position};
-  resume();
+  if (arriving_ && arriving_->term >= engine_.current_term) leader_heard_ = Clock::now();
+  // It ignores entries while it installs a snapshot.
+  if (storage_.is_installing()) arriving_.reset();
+  engine_receive_(get(), &message);
+  if (arriving_ && arriving_->term == engine_.current_term)
+    match_.note_match(arriving_->term, arriving_->index);
+  arriving_.reset();
+  is_installing_ = is_installing_ || storage_.is_installing();
+  after_event_();
+}
+
+// The engine refuses all candidates while its own log gives it no vote. But others may need that vote
+// already, if its promotion has not reached it, and then nobody could ever lead. A candidate counts only the
+// votes of those who have one in its own log, so to answer is always safe (Ongaro, 2014, section 4.1).
+void Backend::deliver_request_for_vote(raft_message& message) {
+  const auto own_entry = [&]() -> raft_server* {
+    const std::span members(engine_.configuration.servers, engine_.configuration.n);
+    const auto found = std::ranges::find(members, self_.id, &raft_server::id);
+    return found == members.end() ? nullptr : &*found;
+  };
+  raft_server* const own = own_entry();
+  const bool lends_vote = own != nullptr && own->role != RAFT_VOTER;
+  if (lends_vote) {
+    own->role = RAFT_VOTER;
+    // Without a vote it never times out, and so never forgets a leader.
+    if (Clock::now() - leader_heard_ > election_timeout_) message.request_vote.disrupt_leader = true;
+  }
+  engine_receive_(get(), &message);
+  if (raft_server* const same = lends_vote ? own_entry() : nullptr) same->role = RAFT_SPARE;
+  after_event_();
 }
 
 void Backend::resume() {
   if (has_stopped_) return;
-  start_put();
-  if (!held_ || put_ || appends_ != 0) return;
-  // To install a snapshot the engine frees its log, which the host reads until it has come that far.
-  const bool installs = held_->message.type == install_snapshot_type &&
-                        held_->message.install_snapshot.last_index > raft_last_applied(&engine_);
-  if (installs && !host_.is_durable(held_->position)) return;
-  Held held = *std::move(held_);
-  held_.reset();
-  held.message.server_address = held.address.c_str();
-  deliver(held.message);
+  storage_.resume();
+  for (std::size_t place = 0; place < held_.size() && !has_stopped_;) {
+    if (must_wait(held_[place].message)) {
+      ++place;
+      continue;
+    }
+    Held held = std::move(held_[place]);
+    held_.erase(held_.begin() + static_cast<std::ptrdiff_t>(place));
+    held.message.server_address = held.address.c_str();
+    deliver(held.message);
+  }
+}
+
+void Backend::on_written() {
+  if (has_stopped_) return;
+  // Release 0.15 goes on waiting for a change that a snapshot has replaced, and would never make another.
+  if (is_installing_ && !storage_.is_installing()) {
+    is_installing_ = false;
+    if (engine_.configuration_uncommitted_index != 0) return restart();
+  }
+  after_event_();
+  resume();
 }
 
 int Backend::send(raft_io_send* request, raft_message message, raft_io_send_cb callback) {
@@ -254,65 +311,6 @@ void Backend::fail_refused_sends() {
   }
 }
 
-int Backend::append(raft_io_append* request, const raft_entry* entries, unsigned count,
-                    raft_io_append_cb callback) {
-  if (has_stopped_) return RAFT_CANCELED;
-  // The entries are in the engine's memory already, at the end of its log.
-  note_changes(entries, count, raft_last_index(&engine_) + 1 - count);
-  auto* const append = new (std::nothrow) Append{{}, this, request, callback};
-  if (append == nullptr) return RAFT_NOMEM;
-  const int status =
-      inner_.append(get(), &append->inner, entries, count, [](raft_io_append* inner, int outcome) {
-        const std::unique_ptr<Append> done(reinterpret_cast<Append*>(inner));
-        done->backend->finish_append(*done, outcome);
-      });
-  if (status == 0) {
-    ++appends_;
-  } else {
-    delete append;
-    fail_disk(status);
-  }
-  return status;
-}
-
-void Backend::finish_append(const Append& append, int status) {
-  --appends_;
-  if (status != 0) fail_disk(status);
-  // Before the engine learns of the write, or it might count its own vote among the wrong members.
-  if (has_lost_change_) restart();
-  append.callback(append.request, status);
-  if (has_stopped_) return;
-  after_event_();
-  if (held_) resume();
-}
-
-void Backend::start_put() {
-  if (!put_ || is_putting_) return;
-  if (!host_.is_durable(decode_snapshot(put_->snapshot->bufs[0]).value_or(0))) return;
-  const int status = inner_.snapshot_put(get(), put_->trailing, &inner_put_.value, put_->snapshot,
-                                         [](raft_io_snapshot_put* inner, int outcome) {
-                                           decltype(inner_put_)::owner_of(inner).finish_put(outcome);
-                                         });
-  is_putting_ = status == 0;
-  if (status != 0) fail_disk(status);
-}
-
-void Backend::finish_put(int status) {
-  if (status != 0) fail_disk(status);
-  is_putting_ = false;
-  if (const std::optional<Put> put = std::exchange(put_, std::nullopt)) put->callback(put->request, status);
-  resume();
-}
-
-void Backend::fail_disk(int status) {
-  if (has_stopped_) return;
-  const std::string_view detail = get()->errmsg;
-  const bool is_full = status == RAFT_NOSPACE || detail.find("space") != std::string_view::npos;
-  stop_for(std::make_exception_ptr(Error(is_full ? ErrorCode::disk_full : ErrorCode::io,
-                                         format_text("{}: cannot write the cluster's log: {}", directory_,
-                                                     detail.empty() ? raft_strerror(status) : detail))));
-}
-
 void Backend::stop_for(std::exception_ptr failure) {
   if (!std::exchange(has_stopped_, true)) host_.on_failure(std::move(failure));
 }
@@ -323,10 +321,9 @@ void Backend::restart() {
 
 void Backend::stop() {
   has_stopped_ = true;
+  storage_.finish();
   fail_refused_sends();
-  if (held_) discard(held_->message);
-  held_.reset();
-  if (put_ && !is_putting_) finish_put(RAFT_CANCELED);
+  for (Held& held : std::exchange(held_, {})) discard(held.message);
 }
 
 }  // namespace perdure::replica

@@ -9,6 +9,7 @@
 
 #include "base/error.hpp"
 #include "replica/consensus/backend.hpp"
+#include "replica/consensus/members.hpp"
 #include "replica/consensus/trimming.hpp"
 
 namespace perdure::replica {
@@ -64,6 +65,10 @@ class Consensus::Engine {
     raft_set_snapshot_threshold(&raft_, UINT_MAX);
     // So that a member that was cut off does not unseat the leader on its return.
     raft_set_pre_vote(&raft_, true);
+#ifdef RAFT_VERSION_NUMBER
+    // Later releases would ask the libuv backend how much disk it has in reserve.
+    raft_set_capacity_threshold(&raft_, 0);
+#endif
   }
   Engine(const Engine&) = delete;
   Engine& operator=(const Engine&) = delete;
@@ -80,18 +85,8 @@ class Consensus::Engine {
   void check(int status) {
     if (status == 0) return;
     const std::string_view detail = raft_errmsg(&raft_);
-    const std::string_view cause = detail.empty() ? raft_strerror(status) : detail;
-    if (status == RAFT_CORRUPT || status == RAFT_MALFORMED) fail_lost(cause);
-    fail(status == RAFT_NOSPACE ? ErrorCode::disk_full : ErrorCode::io,
-         "{}: cannot open the cluster's log: {}", settings_.directory.string(), cause);
-  }
-
-  [[noreturn]] void fail_lost(std::string_view cause) const {
-    fail(ErrorCode::damaged,
-         "{} is damaged: {}. Move this member's directory away and start it again, and it copies the heap "
-         "from "
-         "the others",
-         settings_.directory.string(), cause);
+    fail(ErrorCode::io, "{}: cannot start the Raft engine: {}", settings_.directory.path(),
+         detail.empty() ? raft_strerror(status) : detail);
   }
 
   void apply(Bytes entry) {
@@ -112,7 +107,7 @@ class Consensus::Engine {
     if (backend_.has_stopped() || !are_seats_committed()) return RAFT_BUSY;
     buffer = static_cast<raft_buffer*>(raft_malloc(sizeof(raft_buffer)));
     if (buffer == nullptr) return RAFT_NOMEM;
-    *buffer = encode_snapshot(position_);
+    *buffer = encode_position(position_);
     if (buffer->base == nullptr) {
       raft_free(buffer);
       return RAFT_NOMEM;
@@ -122,7 +117,7 @@ class Consensus::Engine {
   }
 
   int restore(const raft_buffer& snapshot) {
-    const std::optional<std::uint64_t> position = decode_snapshot(snapshot);
+    const std::optional<std::uint64_t> position = decode_position(snapshot);
     if (!position) return RAFT_MALFORMED;
     raft_free(snapshot.base);
     position_ = *position;
@@ -140,14 +135,11 @@ class Consensus::Engine {
     return !backend_.has_stopped() && !is_handing_over_ && raft_state(&raft_) == RAFT_LEADER;
   }
 
-  // Release 0.15 commits an earlier term's entry by counting copies of it, which section 5.4.2 of Ongaro and
-  // Ousterhout (2014) forbids. It is safe here, since the host adds an entry before the engine reads another
-  // message, and the engine sends no old entry without all that follow it.
   void notice_change() {
     if (raft_state(&raft_) == RAFT_UNAVAILABLE) {
       backend_.stop_for(std::make_exception_ptr(
-          Error(ErrorCode::io, format_text("{}: the Raft engine has given up: {}",
-                                           settings_.directory.string(), raft_errmsg(&raft_)))));
+          Error(ErrorCode::io, format_text("{}: the Raft engine has given up: {}", settings_.directory.path(),
+                                           raft_errmsg(&raft_)))));
     }
     const raft_term term = leads() ? raft_.current_term : 0;
     if (std::exchange(led_term_, term) == term) return;
@@ -193,14 +185,8 @@ Consensus::Consensus(net::Loop& loop, Host& host, const Settings& settings)
 Consensus::~Consensus() = default;
 
 void Consensus::found(const std::vector<Seat>& founders) {
-  raft_configuration members;
-  raft_configuration_init(&members);
-  int status = 0;
-  for (const Seat& seat : founders) {
-    if (status == 0)
-      status = raft_configuration_add(&members, seat.id, engine_address(seat).c_str(), RAFT_VOTER);
-  }
-  if (status == 0) status = raft_bootstrap(&engine_->raft_, &members);
+  raft_configuration members = configuration_of(founders);
+  const int status = raft_bootstrap(&engine_->raft_, &members);
   raft_configuration_close(&members);
   engine_->check(status);
 }
@@ -208,8 +194,9 @@ void Consensus::found(const std::vector<Seat>& founders) {
 void Consensus::start(std::uint64_t heap_position) {
   engine_->check(raft_start(&engine_->raft_));
   if (engine_->snapshot_position_ > heap_position) {
-    engine_->fail_lost(format_text("the log starts after entry {}, but the heap has only {}",
-                                   engine_->snapshot_position_, heap_position));
+    fail_damaged(engine_->settings_.directory.path(),
+                 format_text("it starts after entry {}, but the heap has only {}",
+                             engine_->snapshot_position_, heap_position));
   }
   engine_->notice_change();
 }
@@ -232,19 +219,11 @@ MemberId Consensus::leader() const {
 std::uint64_t Consensus::term() const { return engine_->raft_.current_term; }
 std::uint64_t Consensus::snapshot_position() const { return engine_->snapshot_position_; }
 
-std::vector<Seat> Consensus::seats() const {
-  const raft_configuration& members = engine_->raft_.configuration;
-  std::vector<Seat> seats;
-  for (const raft_server& member : std::span(members.servers, members.n)) {
-    seats.push_back(seat_of(member.id, member.address));
-    seats.back().is_voter = member.role == RAFT_VOTER;
-  }
-  return seats;
-}
+std::vector<Seat> Consensus::seats() const { return seats_of(engine_->raft_.configuration); }
 
 bool Consensus::propose(Proposal entry) {
   constexpr std::array<std::byte, word_bytes> zeros{};
-  // The engine's files and messages need whole words.
+  // The engine's messages need whole words.
   entry.append(Bytes(zeros).first(align_up(entry.size_bytes_, word_bytes) - entry.size_bytes_));
   const raft_buffer buffer = {entry.memory_.get(), entry.size_bytes_};
   auto request = std::make_unique<struct raft_apply>();
@@ -253,7 +232,7 @@ bool Consensus::propose(Proposal entry) {
   if (const int status = raft_apply(&engine_->raft_, request.get(), &buffer, 1, forget); status != 0) {
     engine_->backend_.stop_for(std::make_exception_ptr(
         Error(ErrorCode::io, format_text("{}: cannot add to the cluster's log: {}",
-                                         engine_->settings_.directory.string(), raft_strerror(status)))));
+                                         engine_->settings_.directory.path(), raft_strerror(status)))));
     return false;
   }
   std::ignore = request.release();

@@ -11,12 +11,13 @@
 #include <perdure/replica/status.hpp>
 
 #include <chrono>
-#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/uuid.hpp"
+#include "medium/medium.hpp"
 #include "net/loop.hpp"
 #include "net/socket.hpp"
 
@@ -52,7 +53,7 @@ class Consensus {
     virtual bool is_durable(std::uint64_t position) = 0;
     /// The leader's log no longer reaches back to this member's, and starts after `position`.
     virtual void on_behind(MemberId leader, std::uint64_t position) = 0;
-    /// This member has won or lost the lead. If it has won, it must propose an entry at once.
+    /// This member has won or lost the lead. If it has won, it must propose an entry before it returns.
     virtual void on_change() = 0;
     /// It has stopped, and sends and applies nothing more.
     virtual void on_failure(std::exception_ptr failure) = 0;
@@ -67,7 +68,9 @@ class Consensus {
 
   struct Settings {
     Seat self;
-    std::filesystem::path directory;
+    /// It holds an `EntryLog` of this owner.
+    Medium& directory;
+    Uuid owner;
     std::chrono::milliseconds election_timeout{};
     std::uint64_t log_bytes = 0;
   };
@@ -78,7 +81,7 @@ class Consensus {
   /// Runs the loop until the engine has closed, so no callback may destroy it.
   ~Consensus();
 
-  /// Stores the first members in an empty directory, before `start`.
+  /// Stores the first members in an empty log, before `start`.
   void found(const std::vector<Seat>& founders);
   /// Throws if the heap, which is at `heap_position`, is older than the log's start.
   void start(std::uint64_t heap_position);

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <new>
 
+#include "replica/consensus/members.hpp"
 #include "replica/consensus/message_check.hpp"
-#include "replica/wire/addresses.hpp"
 
 namespace perdure::replica {
 namespace {
@@ -29,15 +29,6 @@ void read_checked(uv_stream_t* handle, ssize_t size_bytes, const uv_buf_t* buffe
 }
 
 }  // namespace
-
-std::string engine_address(const Seat& seat) {
-  return format_text("{}@{}", format_id(seat.id), seat.address);
-}
-
-Seat seat_of(raft_id id, const char* engine_address) {
-  const std::string_view text = engine_address;
-  return {id, std::string(text.substr(text.find('@') + 1))};
-}
 
 Transport::Transport(net::Loop& loop, Consensus::Host& host, std::chrono::milliseconds election_timeout)
     : loop_(loop),

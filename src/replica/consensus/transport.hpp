@@ -12,10 +12,6 @@
 
 namespace perdure::replica {
 
-/// A member's address for the engine. It includes the id, so that a new member can take an old one's address.
-std::string engine_address(const Seat& seat);
-Seat seat_of(raft_id id, const char* engine_address);
-
 /// Gives libraft's libuv backend its connections. Unlike the backend's own, these have passed the handshake,
 /// share one port with clients, and have TCP_NODELAY, without which a busy leader loses its followers.
 class Transport {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "replica/member/seating.hpp"
+#include "replica/storage/entry_log.hpp"
 #include "replica/wire/addresses.hpp"
 
 namespace perdure::replica {
@@ -41,25 +42,33 @@ void Office::open() {
 
 void Office::open_log() {
   const Identity identity = home_.identity();
-  const std::filesystem::path directory = home_.log_directory();
-  std::unique_ptr<Medium> fresh;
-  if (!identity.has_log) {
-    std::filesystem::remove_all(directory);
-    Options plain;
-    plain.network_fs = home_.options().heap.network_fs;
-    fresh = open_unrecorded_medium(directory, plain);
-  }
   const MemberOptions& options = home_.options();
-  consensus_ = std::make_unique<Consensus>(
-      loop_, static_cast<Consensus::Host&>(*this),
-      Consensus::Settings{home_.self(), directory, options.election_timeout, options.log_bytes});
-  if (fresh) {
-    if (!identity.founders.empty()) consensus_->found(identity.founders);
-    fresh->sync();
-    fresh->sync_parent();
-    home_.note_log();
+  // So that another member's log is refused.
+  Uuid owner = identity.cluster;
+  store_unaligned(owner.bytes.data(), identity.id);
+  if (!identity.has_log) std::filesystem::remove_all(home_.log_directory());
+  Options creating = options.heap;
+  creating.create = true;
+  log_directory_ = open_unrecorded_medium(home_.log_directory(), creating);
+  if (!identity.has_log) EntryLog::create(*log_directory_, owner);
+  try {
+    consensus_ =
+        std::make_unique<Consensus>(loop_, static_cast<Consensus::Host&>(*this),
+                                    Consensus::Settings{home_.self(), *log_directory_, owner,
+                                                        options.election_timeout, options.log_bytes});
+    if (!identity.has_log) {
+      if (!identity.founders.empty()) consensus_->found(identity.founders);
+      home_.note_log();
+    }
+    consensus_->start(home_.machine().position());
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::damaged) throw;
+    const std::string_view text = error.what();
+    // An old copy of a member would take back what it has promised the others.
+    fail(error.code(),
+         "{}. Move this member's directory away and start it again, and it copies the heap from the others",
+         text.substr(0, text.rfind(". ")));
   }
-  consensus_->start(home_.machine().position());
   publish_view();
 }
 

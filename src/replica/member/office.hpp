@@ -85,6 +85,7 @@ class Office final : Consensus::Host, Door::Host {
   CatchUp catch_up_;
   std::unique_ptr<Donor> donor_;
   std::unique_ptr<Door> door_;
+  std::unique_ptr<Medium> log_directory_;
   std::unique_ptr<Consensus> consensus_;
 
   net::BeforeWait before_wait_;
