@@ -3,71 +3,25 @@
 // Kills a busy program again and again, and shows what its heap still holds. The program is bank.cpp.
 
 #include <algorithm>
-#include <cerrno>
-#include <csignal>
 #include <cstdio>
-#include <cstdlib>
 #include <exception>
 #include <fstream>
 #include <optional>
 #include <stdexcept>
 #include <string_view>
-#include <system_error>
 
 #include "bank.hpp"
+#include "stage.hpp"
 #include "writers.hpp"
 
 namespace demo {
 namespace {
-
-namespace fs = std::filesystem;
-using Clock = std::chrono::steady_clock;
 
 constexpr const char* word_list = "/usr/share/dict/words";
 constexpr unsigned round_count = 4;
 constexpr const char* usage =
     "Usage: perdure_demo [DIRECTORY]\n"
     "Makes a new heap inside DIRECTORY and keeps it. With none, uses a scratch heap here and removes it.\n";
-
-volatile std::sig_atomic_t stop_signal = 0;
-
-/// A new, empty directory, so that the demo never touches what was there.
-class HeapDirectory {
- public:
-  HeapDirectory(const fs::path& parent, bool keep) : keep_(keep) {
-    fs::create_directories(parent);
-    std::string name = parent / "perdure-demo-XXXXXX";
-    if (::mkdtemp(name.data()) == nullptr) {
-      throw std::system_error(errno, std::generic_category(), "cannot make a heap in " + parent.string());
-    }
-    path_ = name;
-  }
-  HeapDirectory(const HeapDirectory&) = delete;
-  HeapDirectory& operator=(const HeapDirectory&) = delete;
-  ~HeapDirectory() {
-    std::error_code ignored;
-    if (!keep_) fs::remove_all(path_, ignored);
-  }
-
-  [[nodiscard]] const fs::path& path() const { return path_; }
-
- private:
-  fs::path path_;
-  bool keep_;
-};
-
-/// 1234567 as "1,234,567".
-template <class Number>
-std::string grouped(Number number) {
-  std::string text = std::to_string(static_cast<std::int64_t>(number));
-  const std::size_t sign = text.starts_with('-') ? 1 : 0;
-  for (std::size_t end = text.size(); end > sign + 3; end -= 3) text.insert(end - 3, 1, ',');
-  return text;
-}
-
-double milliseconds_since(Clock::time_point start) {
-  return std::chrono::duration<double, std::milli>(Clock::now() - start).count();
-}
 
 Words read_words() {
   std::ifstream file(word_list);
@@ -183,10 +137,7 @@ int main(int argc, char** argv) {
     return was_asked ? 0 : 2;
   }
   std::setvbuf(stdout, nullptr, _IOLBF, 0);
-  // Stop after the current round, so that the scratch heap is removed.
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE}) {
-    std::signal(number, [](int received) { demo::stop_signal = received; });
-  }
+  demo::catch_stop_signals();
   try {
     return demo::run(argument.empty() ? std::nullopt : std::optional<std::filesystem::path>(argument));
   } catch (const std::exception& error) {

@@ -16,10 +16,10 @@
 #include <system_error>
 #include <thread>
 
+#include "stage.hpp"
+
 namespace demo {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 /// Lives in memory that both processes share, so the counts outlast the writers.
 struct Scoreboard {
