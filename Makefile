@@ -17,7 +17,7 @@ compile   = scripts/with-fast-malloc.sh cmake --build $(1) --parallel $(JOBS)
 run_tests = ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure --no-tests=error
 
 has_compiler = $(filter-out OFF,$(COMPILER))
-with_server = -DPERDURE_BUILD_SERVER=ON
+with_server = -DPERDURE_BUILD_SERVER=ON -DPERDURE_BUILD_REPLICA=ON
 with_compiler = -DPERDURE_BUILD_COMPILER=ON
 python_env = $(abspath $(BUILD))/python-env
 with_python = -DPERDURE_BUILD_PYTHON=ON -DPython_EXECUTABLE=$(python_env)/bin/python
@@ -33,20 +33,27 @@ slow_eviction = ^MemoryLimit\.(Holds|Large|Oldest|ItemsThat|HeapStays)|^EngineMe
 slow_in_tsan = $(slow_in_asan)|$(slow_eviction)|/AnyMapTest\.|/MapModelTest\..*(verify_writes|=word)
 time_limit = --timeout 300
 
-.PHONY: all demo test test-long test-arm64 bench bench-lint install lint format clean help test-folders python-env
+.PHONY: all demo demo-cluster test test-long test-arm64 bench bench-lint install lint format clean help test-folders python-env
 # The targets share a build folder, and each one runs JOBS jobs by itself.
 .NOTPARALLEL:
 
 all: ## Build the libraries, the perdure command and, unless COMPILER=OFF, perdure-cc and perdure lint
 	$(need) core server $(if $(has_compiler),compiler)
 	$(configure) -B $(BUILD) $(with_server) -DPERDURE_BUILD_COMPILER=$(COMPILER)
-	$(call compile,$(BUILD)) --target perdure_shared perdure_static perdure_cli $(if $(has_compiler),perdure_passes perdure_lint)
+	$(call compile,$(BUILD)) --target perdure_shared perdure_static perdure_replica_shared perdure_cli \
+	  $(if $(has_compiler),perdure_passes perdure_lint)
 
 demo: ## Watch a heap survive SIGKILL
 	$(need) core demo
 	$(configure) -B $(BUILD)
 	$(call compile,$(BUILD)) --target perdure_demo
 	cd $(BUILD) && ./perdure_demo
+
+demo-cluster: ## Watch a cluster of three survive the SIGKILL of its leader
+	$(need) core server
+	$(configure) -B $(BUILD) $(with_server)
+	$(call compile,$(BUILD)) --target perdure_demo_cluster
+	cd $(BUILD) && ./perdure_demo_cluster
 
 test: test-folders ## Run all tests, then the concurrent ones under sanitizers, and the fuzzers briefly
 	$(call compile,$(BUILD))
@@ -127,4 +134,4 @@ clean: ## Remove the build folder
 	rm -rf "$(BUILD)"
 
 help: ## List these targets
-	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 12
+	@sed -n 's/^\([a-z-]*\):.*## /\1\t/p' Makefile | expand -t 14

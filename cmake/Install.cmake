@@ -1,4 +1,4 @@
-# Installs the headers, both libraries, the command, a CMake package and a pkg-config file. None of them
+# Installs the headers, the libraries, the command, a CMake package and pkg-config files. None of them
 # records the prefix, so an installed tree can be moved.
 
 include(GNUInstallDirs)
@@ -14,7 +14,7 @@ foreach(library ${cxx_runtime})
 endforeach()
 
 install(TARGETS perdure_shared perdure_static EXPORT perdure INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/perdure TYPE INCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/perdure TYPE INCLUDE PATTERN replica EXCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC)
 if(PERDURE_BUILD_TOOLS)
   install(TARGETS perdure_cli)
@@ -41,3 +41,10 @@ list(TRANSFORM cxx_runtime PREPEND -l OUTPUT_VARIABLE pc_runtime)
 list(JOIN pc_runtime " " pc_runtime)
 configure_file(${CMAKE_CURRENT_LIST_DIR}/perdure.pc.in ${PROJECT_BINARY_DIR}/perdure.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/perdure.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+
+if(PERDURE_BUILD_REPLICA)
+  install(TARGETS perdure_replica_shared EXPORT perdure)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/perdure/replica DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/perdure)
+  configure_file(${CMAKE_CURRENT_LIST_DIR}/perdure-replica.pc.in ${PROJECT_BINARY_DIR}/perdure-replica.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/perdure-replica.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endif()

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "support/addresses.hpp"
 #include "support/long_run.hpp"
 #include "support/process.hpp"
 #include "support/temp_dir.hpp"
@@ -35,17 +36,24 @@ class Installed : public ::testing::Test {
     fs::rename(dir / "staged/opt/perdure", prefix);
   }
 
-  void build_with_cmake(const std::string& language, const std::string& compiler, const std::string& source) {
-    const fs::path project = fs::path(SOURCE_DIR) / "tests/install/user_project";
-    ASSERT_TRUE(succeeds({CMAKE, "-S", project, "-B", dir / "build", "-G", GENERATOR,
-                          "-DLANGUAGE=" + language, "-DCMAKE_" + language + "_COMPILER=" + compiler,
-                          "-DSOURCE=" + source, "-DCMAKE_PREFIX_PATH=" + prefix.string()}));
+  ProcessResult configure(const std::string& language, const std::string& compiler, const std::string& source,
+                          const char* project) {
+    return run_process({CMAKE, "-S", fs::path(SOURCE_DIR) / "tests/install" / project, "-B", dir / "build",
+                        "-G", GENERATOR, "-DLANGUAGE=" + language,
+                        "-DCMAKE_" + language + "_COMPILER=" + compiler, "-DSOURCE=" + source,
+                        "-DCMAKE_PREFIX_PATH=" + prefix.string()});
+  }
+
+  void build_with_cmake(const std::string& language, const std::string& compiler, const std::string& source,
+                        const char* project = "user_project") {
+    const ProcessResult configured = configure(language, compiler, source, project);
+    ASSERT_EQ(configured.status, 0) << configured;
     ASSERT_TRUE(succeeds({CMAKE, "--build", dir / "build"}));
   }
 
   /// Builds `program` with `command`, followed by what pkg-config answers to `query`.
-  void build_with_pkg_config(Words command, Words query) {
-    query.insert(query.begin(), {"pkg-config", "perdure", "--cflags", "--libs"});
+  void build_with_pkg_config(Words command, Words query, const char* package = "perdure") {
+    query.insert(query.begin(), {"pkg-config", package, "--cflags", "--libs"});
     const ProcessResult flags =
         run_process(query, {.environment = {"PKG_CONFIG_PATH=" + (lib / "pkgconfig").string()}});
     ASSERT_EQ(flags.status, 0) << flags;
@@ -110,6 +118,42 @@ TEST_F(Installed, PkgConfigServesCxx) {
   ASSERT_NO_FATAL_FAILURE(build_with_pkg_config({CXX_COMPILER, "-std=c++20", cxx_example}, {}));
   expect_state_survives(dir / "program", with_library_path);
 }
+
+#ifdef PERDURE_HAS_REPLICA
+TEST_F(Installed, ReplicationServesAProjectThroughCMakeAndPkgConfig) {
+  const auto expect_reply = [&](const fs::path& program, const ProcessOptions& options) {
+    const TempDir data;
+    EXPECT_EQ(run_process({program, data / "heap", free_addresses(1).front()}, options),
+              (ProcessResult{0, "the cluster says hello\nthe heap says hello\n", ""}));
+  };
+  ASSERT_NO_FATAL_FAILURE(build_with_cmake("CXX", CXX_COMPILER, "", "replica_project"));
+  expect_reply(dir / "build/one_member", {});
+  ASSERT_NO_FATAL_FAILURE(build_with_pkg_config(
+      {CXX_COMPILER, dir / "build/CMakeFiles/one_member.dir/one_member.cpp.o"}, {}, "perdure-replica"));
+  expect_reply(dir / "program", with_library_path);
+}
+
+// Two copies would each think that they know all heaps and sections of the process.
+TEST_F(Installed, ReplicationHasNoCopyOfTheHeapsCode) {
+  const auto defined_in = [&](const char* library) {
+    return run_process({NM, "--demangle", "--defined-only", lib / library}).out;
+  };
+  const std::string core = defined_in("libperdure.so");
+  const std::string replica = defined_in("libperdure-replica.so");
+  EXPECT_NE(replica.find(" perdure::replica::Member::start("), std::string::npos);
+  for (const char* name :
+       {" perdure::Heap::open(", " perdure::Map::put(", " perdure::detail::HeapDirectory::HeapDirectory("}) {
+    EXPECT_NE(core.find(name), std::string::npos) << name;
+    EXPECT_EQ(replica.find(name), std::string::npos) << name;
+  }
+}
+#else
+TEST_F(Installed, CMakePackageSaysThatReplicationIsNotBuilt) {
+  EXPECT_THAT(configure("CXX", CXX_COMPILER, "", "replica_project").err,
+              ::testing::HasSubstr("without the component 'replica'"));
+  EXPECT_FALSE(fs::exists(prefix / "include/perdure/replica"));
+}
+#endif
 
 #ifdef PERDURE_HAS_COMPILER
 TEST_F(Installed, LintFindsItsCheckerAndHeaders) {
