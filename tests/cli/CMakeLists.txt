@@ -12,3 +12,7 @@ if(PERDURE_BUILD_SERVER)
 endif()
 target_compile_definitions(cli_test PRIVATE
   PERDURE_PROGRAM="$<TARGET_FILE:perdure_cli>" PERDURE_VERSION="${PROJECT_VERSION}")
+if(PERDURE_BUILD_REPLICA)
+  target_link_libraries(cli_test PRIVATE perdure_cluster_processes)
+  target_compile_definitions(cli_test PRIVATE PERDURE_HAS_REPLICA)
+endif()

@@ -11,7 +11,7 @@ namespace {
 class ClusterMember final : public Command {
  public:
   void declare(Arguments& arguments) override {
-    heap_.declare(arguments);
+    heap_.declare(arguments, "Of the member and its heap, as in election_timeout=1s,max_size=8GiB");
     arguments.option("--service", "NAME", service_, "map (the default), graph or votes");
     member_.declare(arguments);
   }
@@ -26,6 +26,8 @@ class ClusterMember final : public Command {
     hold_endings();
 
     replica::Member member = replica::Member::start(heap_.path(), *service, std::move(options));
+    log_without_waiting(
+        format_text("running the {} service on {}, at {}", service_, heap_.path(), member.status().address));
     wait_for_ending();
     member.stop();
     log_without_waiting(format_text("closed {}", heap_.path()));

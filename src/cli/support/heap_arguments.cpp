@@ -22,9 +22,9 @@ constexpr std::string_view demands_of(Use use) {
 
 }  // namespace
 
-void HeapArguments::declare(Arguments& arguments) {
+void HeapArguments::declare(Arguments& arguments, std::string_view options_help) {
   arguments.positional("HEAP", path_, "The heap's directory");
-  arguments.option("--options", "LIST", options_, "How to open the heap, as in max_size=1GiB,lock_wait=30s");
+  arguments.option("--options", "LIST", options_, options_help);
 }
 
 std::string HeapArguments::option_text(Use use) const {

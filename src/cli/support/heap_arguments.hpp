@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 #include "cli/support/arguments.hpp"
 
@@ -20,7 +21,8 @@ enum class Use {
 /// `HEAP` and `--options`.
 class HeapArguments {
  public:
-  void declare(Arguments& arguments);
+  void declare(Arguments& arguments,
+               std::string_view options_help = "How to open the heap, as in max_size=1GiB,lock_wait=30s");
 
   [[nodiscard]] const std::string& path() const { return path_; }
 
