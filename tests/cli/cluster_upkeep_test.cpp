@@ -129,7 +129,7 @@ TEST_F(ClusterUpkeep, AddGivesUpOnAMemberThatLooksForAnotherCluster) {
   members_->wait_until("add to give up", [&](const replica::ClusterStatus& /*status*/) {
     const ProcessResult added = cluster({"add", address(stray)}, "1s");
     cluster({"remove", address(stray)});
-    return is_refused("has no vote yet: it has not found the cluster").Matches(added);
+    return is_refused("has no vote yet: it has not taken its seat").Matches(added);
   });
 }
 

@@ -55,7 +55,7 @@ class ClusterAdd final : public Command {
     for (auto last_well = AddClock::now();; std::this_thread::sleep_for(add_poll_interval)) {
       look();
       if (newcomer_.seat.is_voter) return;
-      has_answered = has_answered || (is_listed_ && newcomer_.problem.empty());
+      has_answered = has_answered || does_any_member_answer();
       const auto waited = AddClock::now() - last_well;
       if (is_listed_ && !has_answered && waited > std::min(start_up_time, options_.timeout)) return;
       if (const std::string hindrance = find_hindrance(); hindrance.empty()) {
@@ -83,12 +83,24 @@ class ClusterAdd final : public Command {
     if (is_listed_) newcomer_ = *row;
   }
 
+  /// Also one that has not taken its seat, or that refuses us.
+  [[nodiscard]] bool does_any_member_answer() const {
+    replica::ClientOptions there = options_;
+    there.members = {address_};
+    try {
+      static_cast<void>(replica::Cluster(there).status());
+      return true;
+    } catch (const Error& error) {
+      return error.code() != ErrorCode::unavailable;
+    }
+  }
+
   [[nodiscard]] std::string find_hindrance() const {
     if (cluster_.leader == 0) return "the cluster has no leader";
     if (!is_listed_) return "the cluster no longer lists it";
-    if (!newcomer_.problem.empty()) return escaped(newcomer_.problem);
-    if (newcomer_.status.role != replica::Role::waiting) return "";
-    return "it has not found the cluster. See its log, and check its --peers";
+    if (newcomer_.problem.empty() && newcomer_.status.role != replica::Role::waiting) return "";
+    return format_text("it has not taken its seat ({}). See its log, and check its --peers",
+                       newcomer_.problem.empty() ? "it waits" : escaped(newcomer_.problem));
   }
 
   void show(ProgressLine& progress) const {
