@@ -10,6 +10,7 @@
 #include "base/options.hpp"
 #include "base/threads.hpp"
 #include "heap/engines/in_place/log.hpp"
+#include "heap/staging.hpp"
 #include "log/anchor.hpp"
 #include "log/segment.hpp"
 #include "medium/file_header.hpp"
@@ -53,7 +54,7 @@ HeapDirectory::HeapDirectory(const std::filesystem::path& path, const Options& o
   }
   const std::vector<std::string> names = medium_->list();
   if (options.readonly) {
-    if (!has(names, staged_mark)) return;
+    if (!has(names, staging::mark_name)) return;
     fail(ErrorCode::locked,
          "{} is being replaced by another member's copy. Let its member run, and try again", medium_->path());
   }
@@ -64,29 +65,9 @@ HeapDirectory::HeapDirectory(const std::filesystem::path& path, const Options& o
          "cluster, or open it readonly. For upkeep that leaves the contents alone, use the option member",
          medium_->path());
   }
-  if (has(names, staged_mark)) finish_replacement();
-  drop_staged(*medium_);
+  staging::settle(*medium_);
   medium_->remove(unfinished_name);
   medium_->sync();
-}
-
-void HeapDirectory::finish_replacement() {
-  medium_->sync();
-  for (const std::string& name : medium_->list()) {
-    // A copy's log has only its first segment.
-    if (log::Segment::number_of(name).value_or(0) > 1) medium_->remove(name);
-    if (name.starts_with(staged_prefix) && name != staged_mark) {
-      medium_->rename(name, name.substr(staged_prefix.size()));
-    }
-  }
-  medium_->sync();
-  medium_->remove(staged_mark);
-}
-
-void HeapDirectory::drop_staged(Medium& medium) {
-  for (const std::string& name : medium.list()) {
-    if (name.starts_with(staged_prefix)) medium.remove(name);
-  }
 }
 
 /// Returns false if another process finished creating the heap meanwhile.

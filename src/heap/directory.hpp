@@ -7,10 +7,6 @@
 //     `header` is an unfinished creation, which may be started again. One with neither is never touched.
 //  2. All other files and names are durable before `header.new` becomes `header`.
 //  3. That rename is durable before a writer uses the heap, whoever made it.
-//  4. A copy that is to replace the heap is staged in files `incoming.*`. They and their names are durable
-//     before the mark `incoming.whole` is made, and without the mark they are strays.
-//  5. The mark is durable before the first of them takes its place, and goes only when all have, durably.
-//     A writer that finds it finishes the job.
 //
 // Processes signal through locks on `header`, which end with their holder and write nothing to the disk.
 
@@ -41,8 +37,6 @@ class HeapDirectory {
  public:
   /// A file of this name makes the heap one of a cluster's members.
   static constexpr std::string_view member_name = "member";
-  static constexpr std::string_view staged_prefix = "incoming.";
-  static constexpr std::string_view staged_mark = "incoming.whole";
 
   /// Makes the engine's files, each durable, in a directory that is being created.
   using Populate = FunctionRef<void(Medium&, const Uuid&)>;
@@ -56,9 +50,6 @@ class HeapDirectory {
   [[nodiscard]] Medium& medium() const { return *medium_; }
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
   [[nodiscard]] Options::Engine engine() const { return engine_; }
-
-  /// Removes what there is of a staged copy, which has no mark.
-  static void drop_staged(Medium& medium);
 
   /// For a reader of a heap that is changed in place: throws if there is a writer, and lets none in later.
   void exclude_writers(const Options& options);
@@ -77,7 +68,6 @@ class HeapDirectory {
   bool try_open(const Options& options, Existing existing, Populate populate);
   void require_room_for_creation(const std::vector<std::string>& names) const;
   void create(Populate populate);
-  void finish_replacement();
   void read_header(Access access);
   void lock_for_writing(const Options& options);
   void lock(LockRange range, Access access, const Options& options);

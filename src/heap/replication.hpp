@@ -1,7 +1,7 @@
 #pragma once
 
 // What the replication library needs of a `checkpoint` heap beyond the public API, and so is exported. Above
-// all it replaces one heap by a copy of another, a chunk at a time. directory.hpp has the crash invariants.
+// all it replaces one heap by a copy of another, a chunk at a time. staging.hpp has the crash invariants.
 
 #include <perdure/export.h>
 

@@ -24,6 +24,8 @@ std::set<std::string> sync_sites_in_source() {
     for (const auto& entry : fs::recursive_directory_iterator(fs::path(PERDURE_SOURCE_DIR) / folder)) {
       // Only compiled transactions reach those of `clobber`, so tests/compiler takes them out.
       if (!entry.is_regular_file() || entry.path().parent_path().filename() == "clobber") continue;
+      // Only a cluster's member replaces its heap, so tests/replica takes those out.
+      if (entry.path().filename() == "staging.cpp") continue;
       std::ifstream source(entry.path());
       int number = 1;
       for (std::string line; std::getline(source, line); ++number) {

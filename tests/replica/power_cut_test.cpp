@@ -113,13 +113,10 @@ TEST_F(MemberPowerCuts, EachUpdateTakesEffectOnce) {
 TEST_F(MemberPowerCuts, EachSyncOfTheIdentityAndOfTheReplacementIsNeeded) {
   const sim::Trace trace = record();
   std::set<std::string> sites;
-  bool is_replacing = false;
   for (std::size_t step = 0; step < trace.operations.size(); ++step) {
     const sim::Operation& operation = trace.operations[step];
-    if (operation.name == detail::HeapDirectory::staged_mark)
-      is_replacing = operation.kind == sim::Operation::Kind::create;
-    const bool is_ours =
-        operation.site.find(is_replacing ? "directory.cpp" : "identity.cpp") != std::string::npos;
+    const auto is_in = [&](const char* file) { return operation.site.find(file) != std::string::npos; };
+    const bool is_ours = is_in("staging.cpp") || is_in("identity.cpp");
     if (!is_ours || !sites.insert(operation.site).second) continue;
     sim::Trace mutant = trace;
     mutant.operations.erase(mutant.operations.begin() + static_cast<std::ptrdiff_t>(step));
