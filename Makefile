@@ -25,10 +25,10 @@ everything = $(with_server) $(with_compiler) $(with_python) -DPERDURE_BUILD_TEST
 with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
 sanitized  = $(with_clang) $(with_server) -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
-concurrent = containers heap transactions cache server
+concurrent = containers heap transactions cache server replica
 concurrent_labels = $(subst $() ,|,$(concurrent))
 # Sweeps that a sanitizer slows tenfold. `make test` runs them without one, and `make test-long` with each.
-slow_in_asan = ^ServerCrash\.NoPowerCut
+slow_in_asan = ^ServerCrash\.NoPowerCut|^MemberPowerCuts\.|^EntryLogTest\.NoPowerCut
 slow_eviction = ^MemoryLimit\.(Holds|Large|Oldest|ItemsThat|HeapStays)|^EngineMemory\.FullHeap
 slow_in_tsan = $(slow_in_asan)|$(slow_eviction)|/AnyMapTest\.|/MapModelTest\..*(verify_writes|=word)
 time_limit = --timeout 300

@@ -118,8 +118,9 @@ class EngineTest : public ::testing::Test, replica::Consensus::Host {
       socket = connect(seats_[0]);
       ASSERT_TRUE(run_until([&] {
         std::optional<net::Socket> accepted = listeners_[0].accept();
-        if (accepted) consensus_->adopt(seats_.at(sender - 1), *std::move(accepted));
-        return accepted.has_value();
+        if (!accepted) return false;
+        consensus_->adopt(seats_.at(sender - 1), *std::move(accepted));
+        return true;
       }));
     }
     ASSERT_TRUE(run_until([&] {

@@ -66,7 +66,7 @@ class AsyncClient::Courier {
     const bool is_stopping = is_stopping_;
     lock.unlock();
     for (Parcel& parcel : taken_) {
-      lines_.push(parcel.is_update, std::move(parcel.request));
+      lines_.push(parcel.is_update, parcel.request);
       callbacks_.push_back(std::move(parcel.on_reply));
     }
     taken_.clear();

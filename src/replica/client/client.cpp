@@ -12,8 +12,8 @@ Client::~Client() = default;
 
 std::string Client::update(std::string_view request) { return lines_->call(true, request); }
 std::string Client::read(std::string_view request) { return lines_->call(false, request); }
-void Client::send_update(std::string_view request) { lines_->push(true, std::string(request)); }
-void Client::send_read(std::string_view request) { lines_->push(false, std::string(request)); }
+void Client::send_update(std::string_view request) { lines_->push(true, request); }
+void Client::send_read(std::string_view request) { lines_->push(false, request); }
 void Client::flush() { lines_->flush(); }
 std::size_t Client::pending() const { return lines_->size(); }
 

@@ -16,10 +16,10 @@ class Lines {
         to_leader_(service, options_, Reads::linearizable),
         to_any_(service, options_, Reads::stale) {}
 
-  void push(bool is_update, std::string request) {
+  void push(bool is_update, std::string_view request) {
     check_request_size(request);
     Pipeline& line = is_update || options_.reads == Reads::linearizable ? to_leader_ : to_any_;
-    line.push(is_update, std::move(request));
+    line.push(is_update, request);
     order_.push_back(&line);
   }
 
@@ -43,7 +43,7 @@ class Lines {
   std::string call(bool is_update, std::string_view request) {
     if (size() != 0)
       fail(ErrorCode::misuse, "first receive the replies to the {} requests that were sent", size());
-    push(is_update, std::string(request));
+    push(is_update, request);
     return std::string(await().value_or(""));
   }
 

@@ -28,8 +28,17 @@ Pipeline::~Pipeline() {
   link_->flush();
 }
 
-void Pipeline::push(bool is_update, std::string request) {
-  requests_.push_back({std::move(request), is_update ? next_number_ : 0});
+void Pipeline::push(bool is_update, std::string_view request) {
+  const std::uint64_t answered_bytes =
+      requests_.empty() ? bytes_.size() : requests_.front().offset - first_offset_;
+  if (answered_bytes > bytes_.size() / 2) {
+    bytes_.erase(0, answered_bytes);
+    first_offset_ += answered_bytes;
+    if (bytes_.capacity() > 4 * (bytes_.size() + max_window_bytes)) bytes_.shrink_to_fit();
+  }
+  bytes_ += request;
+  requests_.push_back(
+      {first_offset_ + bytes_.size() - request.size(), request.size(), is_update ? next_number_ : 0});
   next_number_ += is_update ? 1 : 0;
   ++unstamped_;
 }
@@ -103,12 +112,12 @@ void Pipeline::send() {
   std::size_t end = sent_;
   for (; end < requests_.size() && end + unwanted_replies_ < window_; ++end) {
     const Pending& request = requests_[end];
-    if (sent_bytes_ + request.bytes.size() > max_window_bytes) break;
+    if (sent_bytes_ + request.size_bytes > max_window_bytes) break;
     if (request.number != 0) {
       if ((run.count == 0 || has_session_expired_) && !has_session_for(request.number)) break;
       if (run.count++ == 0) run.first = request.number;
     }
-    sent_bytes_ += request.bytes.size();
+    sent_bytes_ += request.size_bytes;
   }
   if (end != sent_) {
     run.session = session_;
@@ -118,7 +127,7 @@ void Pipeline::send() {
     out_.clear();
     run.encode(out_);
     for (const Pending& request : leaving) {
-      if (request.number != 0) out_.text(request.bytes);
+      if (request.number != 0) out_.text(bytes_of_request(request));
     }
     std::uint64_t updates_before = 0;
     for (const Pending& request : leaving) {
@@ -127,7 +136,7 @@ void Pipeline::send() {
         continue;
       }
       out_.number(std::exchange(updates_before, 0));
-      out_.text(request.bytes);
+      out_.text(bytes_of_request(request));
     }
     link_->queue(frame_of(reads_ == Reads::stale ? Kind::stale_requests : Kind::requests, out_.bytes()));
     sent_ = end;
@@ -231,7 +240,7 @@ void Pipeline::pop() {
   if (oldest.number != 0) first_unanswered_ = oldest.number + 1;
   if (sent_ != 0) {
     --sent_;
-    sent_bytes_ -= oldest.bytes.size();
+    sent_bytes_ -= oldest.size_bytes;
   }
   requests_.pop_front();
 }

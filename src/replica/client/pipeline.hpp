@@ -28,7 +28,7 @@ class Pipeline {
   ~Pipeline();
 
   /// The request is within `max_request_bytes`.
-  void push(bool is_update, std::string request);
+  void push(bool is_update, std::string_view request);
   void flush();
 
   /// The oldest request's reply, which lasts until the next call. Throws `Error` if that request has failed.
@@ -40,12 +40,17 @@ class Pipeline {
 
  private:
   struct Pending {
-    std::string bytes;
+    /// Among the bytes of all requests so far.
+    std::uint64_t offset = 0;
+    std::size_t size_bytes = 0;
     /// 0 for a read.
     std::uint64_t number = 0;
     Clock::time_point start{};
   };
 
+  [[nodiscard]] std::string_view bytes_of_request(const Pending& request) const {
+    return std::string_view(bytes_).substr(request.offset - first_offset_, request.size_bytes);
+  }
   Clock::time_point stamp();
   void connect(Clock::time_point deadline);
   void disconnect();
@@ -65,6 +70,9 @@ class Pipeline {
   Search search_;
 
   std::deque<Pending> requests_;
+  /// Theirs, from `first_offset_` on.
+  std::string bytes_;
+  std::uint64_t first_offset_ = 0;
   /// How many of the newest have no `start` yet.
   std::size_t unstamped_ = 0;
   std::uint64_t next_number_ = 1;
