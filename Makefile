@@ -98,7 +98,7 @@ $(adios2_library): | python-env
 	$(python_env)/bin/python -m pip install --quiet --no-deps --target $(BUILD)/adios2 'adios2>=2.10,<3'
 
 bench: $(adios2_library) ## Measure Perdure beside its peers; takes BENCH_ARGS
-	$(need) core server compiler bench
+	$(need) core server compiler bench etcd
 	$(configure) -B $(BUILD) $(with_server) $(with_compiler) -DPERDURE_BUILD_BENCH=ON
 	$(call compile,$(BUILD)) --target perdure_bench
 	$(BUILD)/perdure_bench --adios2-library $(adios2_library) $(BENCH_ARGS)

@@ -57,6 +57,19 @@ if(PERDURE_BUILD_COMPILER)
   target_link_libraries(perdure_bench PRIVATE perdure_bench_compiled)
 endif()
 
+if(PERDURE_BUILD_REPLICA)
+  find_path(NGHTTP2_INCLUDE_DIR nghttp2/nghttp2.h REQUIRED)
+  find_library(NGHTTP2_LIBRARY nghttp2 REQUIRED)
+  file(GLOB cluster_sources CONFIGURE_DEPENDS cluster/*.cpp)
+  add_library(perdure_bench_cluster STATIC ${cluster_sources})
+  target_include_directories(perdure_bench_cluster SYSTEM PRIVATE
+    ${NGHTTP2_INCLUDE_DIR} ${RAFT_INCLUDE_DIR} ${UV_INCLUDE_DIR})
+  target_link_libraries(perdure_bench_cluster
+    PRIVATE perdure_bench_servers perdure_replica ${NGHTTP2_LIBRARY} ${RAFT_LIBRARY} ${UV_LIBRARY})
+  target_compile_definitions(perdure_bench_cluster PUBLIC PERDURE_HAS_CLUSTER)
+  target_link_libraries(perdure_bench PRIVATE perdure_bench_cluster)
+endif()
+
 add_subdirectory(lint)
 
 set(server_program "")

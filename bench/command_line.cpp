@@ -2,6 +2,7 @@
 
 #include <CLI/CLI.hpp>
 #include <perdure/options.hpp>
+#include <perdure/replica/member.hpp>
 
 #include <algorithm>
 #include <stdexcept>
@@ -48,10 +49,10 @@ void add_server_options(CLI::App& app, Settings& settings, const CLI::Range& key
   const auto add = [&](const char* flag, auto& value, const char* help) {
     return app.add_option(flag, value, help)->group("Server suites");
   };
-  add("--writes", settings.write_percents, "Percentages of writes, in place of 5,50,95")
+  add("--writes", settings.write_percents, "Percentages of writes, in place of each suite's own")
       ->delimiter(',')
       ->check(CLI::Range(0, 100));
-  add("--depth", settings.depths, "Requests in flight on a connection, in place of 1,32")
+  add("--depth", settings.depths, "Requests in flight on a connection, in place of each suite's own")
       ->delimiter(',')
       ->check(CLI::Range(1, 1000));
   add("--value-bytes", settings.value_bytes, "Sizes of values, in place of each suite's own")
@@ -69,12 +70,38 @@ void add_server_options(CLI::App& app, Settings& settings, const CLI::Range& key
       ->capture_default_str();
 }
 
+void add_cluster_options(CLI::App& app, Settings& settings, const CLI::Range& key_count) {
+  const auto add = [&](const char* flag, auto& value, const char* help) {
+    return app.add_option(flag, value, help)->group("Cluster suites");
+  };
+  add("--clients", settings.clients, "Clients, in place of each suite's own number")
+      ->check(CLI::Range(1, 256));
+  add("--cluster-keys", settings.cluster_keys, "Items in each cluster")
+      ->check(key_count)
+      ->capture_default_str();
+  add("--catch-up-mib", settings.catch_up_mib, "Size of the heap that new members copy")
+      ->check(CLI::Range(1, 32768))
+      ->capture_default_str();
+  add("--member-options", settings.member_options,
+      "Options for every member, such as election_timeout=100ms");
+}
+
+/// Each of these stands for all suites of its family.
+std::vector<std::string> family_names() {
+  std::vector<std::string> names{"server", "arrays"};
+#ifdef PERDURE_HAS_CLUSTER
+  names.emplace_back("cluster");
+#endif
+  return names;
+}
+
 std::vector<Suite> suites_named(const std::vector<std::string>& names) {
-  const auto has = [&](const char* name) { return std::count(names.begin(), names.end(), name) > 0; };
+  const auto has = [&](std::string_view name) { return std::count(names.begin(), names.end(), name) > 0; };
+  const std::vector<std::string> families = family_names();
   std::vector<Suite> suites;
   for (const Suite& suite : all_suites) {
-    const bool is_in_family = (suite.needs_server() && has("server")) ||
-                              (std::string_view(suite.name).starts_with("arrays-") && has("arrays"));
+    const bool is_in_family =
+        has(suite.family()) && std::count(families.begin(), families.end(), suite.family()) > 0;
     if (names.empty() || has(suite.name) || is_in_family) suites.push_back(suite);
   }
   return suites;
@@ -98,9 +125,9 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   settings.server_program = PERDURE_SERVER_PROGRAM;
 
   std::vector<std::string> systems = system_names();
-  systems.insert(systems.end(),
-                 {"libpmemobj", "plain", "checkpoint", "redo", "undo", "clobber", "memcached", "redis"});
-  std::vector<std::string> suite_names{"server", "arrays"};
+  systems.insert(systems.end(), {"libpmemobj", "plain", "checkpoint", "redo", "undo", "clobber", "memcached",
+                                 "redis", "etcd", "libraft", "perdure-memcached"});
+  std::vector<std::string> suite_names = family_names();
   for (const Suite& suite : all_suites) suite_names.emplace_back(suite.name);
   std::vector<std::string> chosen_suites;
   std::string directory = settings.directory;
@@ -140,6 +167,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   add_transaction_options(app, settings);
   add_incll_options(app, settings, key_count);
   add_server_options(app, settings, key_count);
+  add_cluster_options(app, settings, key_count);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {
@@ -151,6 +179,9 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   settings.recovery_heap_bytes = recovery_mib << 20;
   settings.heap_options = join_options(settings.heap_options, heap_options);
   check_heap_options(settings.heap_options);
+#ifdef PERDURE_HAS_CLUSTER
+  replica::MemberOptions().set(settings.member_options);
+#endif
   request.json_file = json_file;
   request.suites = suites_named(chosen_suites);
   return request;

@@ -39,6 +39,8 @@ test        openmpi-bin         command  mpirun                  Open MPI
 bench       libhdf5-dev         header   hdf5/serial/hdf5.h      HDF5
 test,bench  memcached           command  memcached               memcached 1.6
 bench       redis-server        command  redis-server            Redis
+bench       libnghttp2-dev      header   nghttp2/nghttp2.h       nghttp2
+etcd        etcd-server         command  etcd                    etcd 3.4 or later
 bench       libabsl-dev         header   absl/container/btree_map.h  Abseil
 bench       liblmdb-dev         header   lmdb.h                  LMDB
 bench       librocksdb-dev      header   rocksdb/db.h            RocksDB
@@ -146,6 +148,14 @@ apt_get update || echo "apt-get update failed; trying with the package lists tha
 # shellcheck disable=SC2086 # A list of packages.
 apt_get install --yes --no-install-recommends $packages ||
   fail "apt failed. As root, run: apt-get install $packages"
+
+# Debian starts etcd as a service. The benchmarks start their own, and an etcd that was here is left alone.
+case " $packages " in
+  *" etcd-server "*)
+    { $as_root invoke-rc.d etcd stop && $as_root update-rc.d etcd disable; } ||
+      fail "The etcd service may be running. As root, run: systemctl disable --now etcd"
+    ;;
+esac
 
 missing=$(list_missing "$@")
 [ -z "$missing" ] || fail "$(printf 'Still missing; check CXX, CLANG and PATH:\n%s' "$missing")"

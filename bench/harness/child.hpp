@@ -25,6 +25,8 @@ class Channel {
   /// Makes the other end's next receive throw.
   void send_failure(std::string_view reason) { send_message(true, reason); }
   std::string receive_text();
+  /// For an event loop to watch.
+  [[nodiscard]] int descriptor() const { return socket_; }
 
   template <class T>
     requires std::is_trivially_copyable_v<T>
@@ -60,6 +62,7 @@ class Child {
   /// Kills the process with SIGKILL, and waits until it is gone.
   ~Child();
 
+  [[nodiscard]] pid_t id() const { return pid_; }
   Channel& channel() { return channel_; }
   /// Stops all of the process's threads until `resume`.
   void suspend() const;

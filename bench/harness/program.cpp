@@ -6,9 +6,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <csignal>
 #include <cstdio>
+#include <fstream>
+#include <sstream>
+#include <stdexcept>
 #include <system_error>
 
 #include "harness/machine.hpp"
@@ -29,7 +33,7 @@ namespace {
 
 }  // namespace
 
-Program::Program(std::vector<std::string> arguments, const std::filesystem::path& log) {
+Program::Program(std::vector<std::string> arguments, const std::filesystem::path& log) : log_(log) {
   std::vector<char*> pointers(arguments.size() + 1);
   for (std::size_t index = 0; index < arguments.size(); ++index) pointers[index] = arguments[index].data();
   const int log_file = open(log.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
@@ -53,6 +57,16 @@ Program::~Program() {
 bool Program::has_ended() const {
   const std::string state = read_field(fmt::format("/proc/{}/status", id_), "State");
   return state.empty() || state.starts_with('Z');
+}
+
+void Program::check_running() const {
+  if (!has_ended()) return;
+  std::ostringstream stream;
+  stream << std::ifstream(log_).rdbuf();
+  const std::string output = stream.str();
+  const std::size_t shown_bytes = std::min<std::size_t>(output.size(), 2000);
+  throw std::runtime_error("the server ended. Its last output:\n" +
+                           output.substr(output.size() - shown_bytes));
 }
 
 }  // namespace perdure::bench

@@ -2,9 +2,12 @@
 
 #include <sys/types.h>
 
+#include <exception>
 #include <filesystem>
 #include <string>
 #include <vector>
+
+#include "harness/clock.hpp"
 
 namespace perdure::bench {
 
@@ -22,9 +25,24 @@ class Program {
   [[nodiscard]] pid_t id() const { return id_; }
   /// May be asked from any process.
   [[nodiscard]] bool has_ended() const;
+  /// Throws, with the end of its output, if it has ended.
+  void check_running() const;
 
  private:
+  std::filesystem::path log_;
   pid_t id_ = -1;
 };
+
+/// Calls `job`. If that fails because one of `servers` ended, the error says why it did.
+template <class Servers, class Job>
+auto explained(const Servers& servers, Job job) {
+  try {
+    return job();
+  } catch (const std::exception&) {
+    sleep_seconds(0.2);  // A dying process closes its sockets before it counts as ended.
+    servers.check_running();
+    throw;
+  }
+}
 
 }  // namespace perdure::bench

@@ -58,7 +58,7 @@ struct ServerFigures {
   /// Of all its threads, until it had gone quiet.
   double cpu_seconds = 0;
   double generator_cpu_seconds = 0;
-  // These are 0 unless the traffic has a rate.
+  // These are 0 unless requests are timed one by one.
   double latency_median_ms = 0;
   double latency_p99_ms = 0;
   double latency_p999_ms = 0;

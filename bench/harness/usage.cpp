@@ -46,6 +46,19 @@ std::uint64_t anonymous_memory_bytes(pid_t process) {
   return (number_in(status, "RssAnon") + number_in(status, "RssShmem")) * 1024;
 }
 
+std::uint64_t resident_bytes(pid_t process) {
+  return number_in(proc_path(process, "status"), "VmRSS") * 1024;
+}
+
+std::uint64_t peak_resident_bytes(pid_t process) {
+  return number_in(proc_path(process, "status"), "VmHWM") * 1024;
+}
+
+void reset_peak_resident_bytes(pid_t process) {
+  const std::string file = proc_path(process, "clear_refs");
+  if (!(std::ofstream(file) << "5" << std::flush)) throw std::runtime_error("cannot write " + file);
+}
+
 PageUse page_use(std::uintptr_t address, std::uint64_t size_bytes) {
   std::ifstream mappings("/proc/self/smaps");
   if (!mappings) throw std::runtime_error("this kernel has no /proc/self/smaps");

@@ -12,6 +12,13 @@ namespace perdure::bench {
 /// Resident memory, without the page cache.
 std::uint64_t anonymous_memory_bytes(pid_t process = getpid());
 
+/// All resident memory, mapped files included.
+std::uint64_t resident_bytes(pid_t process);
+
+/// The most that `resident_bytes` has been, as the kernel records it: no sampling can miss a short peak.
+std::uint64_t peak_resident_bytes(pid_t process);
+void reset_peak_resident_bytes(pid_t process);
+
 /// How a range of addresses is backed.
 struct PageUse {
   std::uint64_t mapped_bytes = 0;

@@ -17,25 +17,14 @@ namespace {
 /// Seldom, since answering `stats` is work for the server.
 constexpr double stats_interval_seconds = 0.02;
 
+}  // namespace
+
 void add_latencies(std::vector<double> latencies_ms, ServerFigures& figures) {
   if (latencies_ms.empty()) return;
   std::sort(latencies_ms.begin(), latencies_ms.end());
   figures.latency_median_ms = quantile(latencies_ms, 0.5);
   figures.latency_p99_ms = quantile(latencies_ms, 0.99);
   figures.latency_p999_ms = quantile(latencies_ms, 0.999);
-}
-
-}  // namespace
-
-template <class Job>
-auto ServerClient::explained(Job job) {
-  try {
-    return job();
-  } catch (const std::exception&) {
-    sleep_seconds(0.2);  // A dying process closes its sockets before it counts as ended.
-    server_.check_running();
-    throw;
-  }
 }
 
 ServerClient::ServerClient(const Server& server)
@@ -60,7 +49,7 @@ void ServerClient::load(std::uint64_t count) {
     if (index == count) return std::nullopt;
     return Operation{Operation::Kind::put, key_at(index++), stamp};
   };
-  explained([&] {
+  explained(server_, [&] {
     generator_with(pipelined_traffic.connections).run_closed_loop(each_key, pipelined_traffic.depth);
     generator_.reset();
     settle();
@@ -71,7 +60,7 @@ void ServerClient::load(std::uint64_t count) {
 }
 
 TurnResult ServerClient::run(const Turn& turn) {
-  return explained([&] {
+  return explained(server_, [&] {
     const auto folds = [&] { return server_.has_heap_log() ? console_.log_state().folds : 0; };
     generator_with(turn.traffic.connections);
     const std::uint64_t folds_before = folds();
@@ -140,8 +129,9 @@ void ServerClient::check_sample(std::uint64_t count, std::uint64_t seed) {
     --count;
     return stream.next();
   };
-  explained(
-      [&] { generator_with(pipelined_traffic.connections).run_closed_loop(gets, pipelined_traffic.depth); });
+  explained(server_, [&] {
+    generator_with(pipelined_traffic.connections).run_closed_loop(gets, pipelined_traffic.depth);
+  });
 }
 
 double ServerClient::settle() {

@@ -16,6 +16,9 @@ namespace perdure::bench {
 inline constexpr Traffic pipelined_traffic{.connections = 16, .depth = 32};
 inline constexpr Traffic unpipelined_traffic{.connections = 64, .depth = 1};
 
+/// Sets the percentiles, unless there are no samples.
+void add_latencies(std::vector<double> latencies_ms, ServerFigures& figures);
+
 /// A server as a `System`. Make it in a child process: it starts threads.
 class ServerClient final : public System {
  public:
@@ -39,9 +42,6 @@ class ServerClient final : public System {
 
  private:
   LoadGenerator& generator_with(unsigned connections);
-  /// Calls `job`. If that fails because the server ended, the error says why it did.
-  template <class Job>
-  auto explained(Job job);
 
   const Server& server_;
   Console console_;

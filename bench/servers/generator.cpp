@@ -50,19 +50,21 @@ void LoadGenerator::poll(OnInput on_input) {
   }
 }
 
-Tally LoadGenerator::run_closed_loop(const Source& source, unsigned depth) {
+Tally LoadGenerator::run_closed_loop(const Source& source, unsigned depth,
+                                     std::vector<double>* latencies_ms) {
   const auto send_batch = [&](Connection& connection) {
+    const double now = latencies_ms != nullptr ? clock_.seconds() : 0;
     while (connection.awaited.size() < depth) {
       const std::optional<Operation> operation = source();
       if (!operation) break;
-      enqueue(connection, *operation, 0);
+      enqueue(connection, *operation, now);
     }
     flush(connection);
   };
   for (Connection& connection : connections_) send_batch(connection);
   while (in_flight_ > 0) {
     poll([&](Connection& connection) {
-      receive(connection, nullptr);
+      receive(connection, latencies_ms);
       if (connection.awaited.empty()) send_batch(connection);
     });
   }

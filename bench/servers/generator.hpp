@@ -25,8 +25,9 @@ class LoadGenerator {
 
   [[nodiscard]] std::size_t connections() const { return connections_.size(); }
 
-  /// Each connection sends `depth` requests at once, and again when it has all their replies.
-  Tally run_closed_loop(const Source& source, unsigned depth);
+  /// Each connection sends `depth` requests at once, and again when it has all their replies. Appends
+  /// each request's latency, if given a list.
+  Tally run_closed_loop(const Source& source, unsigned depth, std::vector<double>* latencies_ms = nullptr);
 
   /// Sends at the random moments of a Poisson process, without waiting for replies. Appends each request's
   /// latency, which counts from when it was due: a stall so shows in every request that it holds up.

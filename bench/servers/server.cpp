@@ -2,9 +2,6 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-#include <fstream>
-#include <sstream>
 #include <stdexcept>
 
 #include "harness/clock.hpp"
@@ -15,9 +12,7 @@ namespace {
 using Arguments = std::vector<std::string>;
 
 Arguments common_flags(const ServerSetup& setup) {
-  constexpr double overhead_bytes = 100;
-  const double item_mib = (setup.sizes.mean_item_bytes() + overhead_bytes) / (1 << 20);
-  const auto memory_mib = 128 + static_cast<std::uint64_t>(2 * item_mib * static_cast<double>(setup.items));
+  const std::uint64_t memory_mib = cache_memory_mib(setup.items, setup.sizes);
   return {"-m", std::to_string(memory_mib), "-t", std::to_string(setup.threads), "-c", "1024"};
 }
 
@@ -57,6 +52,12 @@ Arguments redis_flags(const ServerSetup& setup) {
 
 }  // namespace
 
+std::uint64_t cache_memory_mib(std::uint64_t items, ValueSizes sizes) {
+  constexpr double overhead_bytes = 100;
+  const double item_mib = (sizes.mean_item_bytes() + overhead_bytes) / (1 << 20);
+  return 128 + static_cast<std::uint64_t>(2 * item_mib * static_cast<double>(items));
+}
+
 Server::Server(std::string name, ServerSetup setup)
     : name_(std::move(name)), setup_(std::move(setup)), directory_(setup_.directory) {
   start();
@@ -92,22 +93,12 @@ void Server::start() {
   program_.emplace(std::move(command), log_file());
 }
 
-Socket Server::connect() const {
+Socket connect_once_listening(const Program& server, const ReservedPort& port) {
   for (const Stopwatch watch; watch.seconds() < reply_patience_seconds; sleep_seconds(0.001)) {
-    if (std::optional<Socket> socket = Socket::connect(port_.number())) return std::move(*socket);
-    check_running();
+    if (std::optional<Socket> socket = Socket::connect(port.number())) return std::move(*socket);
+    server.check_running();
   }
   throw std::runtime_error("the server does not listen");
-}
-
-void Server::check_running() const {
-  if (!program_->has_ended()) return;
-  std::ostringstream stream;
-  stream << std::ifstream(log_file()).rdbuf();
-  const std::string output = stream.str();
-  const std::size_t shown_bytes = std::min<std::size_t>(output.size(), 2000);
-  throw std::runtime_error("the server ended. Its last output:\n" +
-                           output.substr(output.size() - shown_bytes));
 }
 
 }  // namespace perdure::bench

@@ -31,6 +31,12 @@ struct ServerSetup {
   bool saves_memory = false;
 };
 
+/// A limit on memory under which the items fit with room to spare.
+std::uint64_t cache_memory_mib(std::uint64_t items, ValueSizes sizes);
+
+/// Throws if the server ends instead.
+Socket connect_once_listening(const Program& server, const ReservedPort& port);
+
 /// A server's process, port and files. The benchmark's main process owns it, so that it is gone before its
 /// files are removed. Children use the const calls.
 class Server {
@@ -43,10 +49,9 @@ class Server {
   /// Again, on the files that it left.
   void start();
 
-  /// Waits until it listens. Throws if it ends instead.
-  [[nodiscard]] Socket connect() const;
+  [[nodiscard]] Socket connect() const { return connect_once_listening(*program_, port_); }
   /// Throws, with the end of its output, if it is no longer running.
-  void check_running() const;
+  void check_running() const { program_->check_running(); }
 
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const ServerSetup& setup() const { return setup_; }

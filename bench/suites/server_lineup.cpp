@@ -41,6 +41,16 @@ Contest::Schedule rounds_until_fold(const Settings& settings, const Turn& turn, 
   };
 }
 
+double cpu_us_per_request(const Series& series, double ServerFigures::* spent) {
+  double cpu_seconds = 0;
+  std::uint64_t requests = 0;
+  for (const TurnResult& turn : series.turns) {
+    cpu_seconds += turn.server.*spent;
+    requests += turn.operations;
+  }
+  return cpu_seconds * 1e6 / static_cast<double>(requests);
+}
+
 Value folds_of(const Series& series) { return series.system == "perdure" ? Value(series.folds()) : Value(); }
 
 ServerLineup::ServerLineup(const std::string& name, const std::vector<std::string>& servers,

@@ -40,6 +40,9 @@ std::vector<double> by_round(const Series& series, Figure figure) {
   return figures;
 }
 
+/// CPU time for a request. Over all turns, since a median would miss a fold that only one turn had.
+double cpu_us_per_request(const Series& series, double ServerFigures::* spent = &ServerFigures::cpu_seconds);
+
 /// The cell for a `folds` column.
 Value folds_of(const Series& series);
 

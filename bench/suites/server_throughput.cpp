@@ -10,17 +10,6 @@
 namespace perdure::bench {
 namespace {
 
-/// Over all turns, since a median would miss a fold that only one turn had.
-double cpu_us_per_request(const Series& series) {
-  double cpu_seconds = 0;
-  std::uint64_t requests = 0;
-  for (const TurnResult& turn : series.turns) {
-    cpu_seconds += turn.server.cpu_seconds;
-    requests += turn.operations;
-  }
-  return cpu_seconds * 1e6 / static_cast<double>(requests);
-}
-
 /// A size of value, a depth of pipelining and a share of writes.
 struct ThroughputCell {
   unsigned value_bytes = 0;

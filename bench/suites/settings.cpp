@@ -35,6 +35,8 @@ Settings Settings::quick() {
   settings.booking_rows = 256;
   settings.incll_keys = 2'000;
   settings.server_keys = 10'000;
+  settings.cluster_keys = 1'000;
+  settings.catch_up_mib = 4;
   settings.snapshot_bytes = std::uint64_t{5} << 20;
   settings.time_scale = 0.005;
   settings.rounds = 1;
@@ -67,8 +69,8 @@ std::vector<unsigned> Settings::threads_or(const std::vector<unsigned>& usual) c
   return threads.empty() ? usual : threads;
 }
 
-std::vector<unsigned> Settings::chosen_write_percents() const {
-  return write_percents.empty() ? std::vector{5U, 50U, 95U} : write_percents;
+std::vector<unsigned> Settings::write_percents_or(const std::vector<unsigned>& usual) const {
+  return write_percents.empty() ? usual : write_percents;
 }
 
 std::vector<unsigned> Settings::depths_or(const std::vector<unsigned>& usual) const {
@@ -93,6 +95,10 @@ Facts Settings::facts() const {
       {"server_keys", server_keys},
       {"server_threads", std::uint64_t{server_threads}},
       {"server_reads", plain_get ? "get" : "mg"},
+      {"cluster_keys", cluster_keys},
+      {"catch_up_mib", catch_up_mib},
+      {"member_options", member_options.empty() ? Value() : Value(member_options)},
+      {"clients", clients ? Value(std::uint64_t{*clients}) : Value()},
       {"time_scale", time_scale},
       {"rounds", rounds ? Value(std::uint64_t{*rounds}) : Value()},
       {"systems", listed(systems)},

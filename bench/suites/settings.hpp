@@ -37,6 +37,12 @@ struct Settings {
   std::uint64_t booking_rows = 65'536;
   std::uint64_t incll_keys = 20'000'000;
   std::uint64_t server_keys = 1'000'000;
+  std::uint64_t cluster_keys = 100'000;
+  std::uint64_t catch_up_mib = 3072;
+  /// For every member of a Perdure cluster, beside `heap_options`.
+  std::string member_options;
+  /// Replaces each cluster suite's own number of clients.
+  std::optional<unsigned> clients;
   /// A multiple of 5 MiB.
   std::uint64_t snapshot_bytes = std::uint64_t{400} << 20;
   /// ADIOS2's C library. Empty to leave that peer out.
@@ -77,7 +83,8 @@ struct Settings {
   [[nodiscard]] bool includes_part(const std::string& part) const;
   [[nodiscard]] std::vector<Distribution> chosen_distributions() const;
   [[nodiscard]] std::vector<unsigned> threads_or(const std::vector<unsigned>& usual) const;
-  [[nodiscard]] std::vector<unsigned> chosen_write_percents() const;
+  [[nodiscard]] std::vector<unsigned> write_percents_or(const std::vector<unsigned>& usual) const;
+  [[nodiscard]] std::vector<unsigned> chosen_write_percents() const { return write_percents_or({5, 50, 95}); }
   [[nodiscard]] std::vector<unsigned> depths_or(const std::vector<unsigned>& usual) const;
   [[nodiscard]] std::vector<unsigned> value_bytes_or(const std::vector<unsigned>& usual) const;
 

@@ -36,12 +36,21 @@ void run_server_latency(const Settings& settings, Report& report);
 void run_server_sync(const Settings& settings, Report& report);
 void run_server_restart(const Settings& settings, Report& report);
 void run_server_memory(const Settings& settings, Report& report);
+void run_cluster_etcd(const Settings& settings, Report& report);
+void run_cluster_pipelined(const Settings& settings, Report& report);
+void run_cluster_failover(const Settings& settings, Report& report);
+void run_cluster_catch_up(const Settings& settings, Report& report);
 
 struct Suite {
   const char* name;
   void (*run)(const Settings&, Report&);
 
-  [[nodiscard]] bool needs_server() const { return std::string_view(name).starts_with("server-"); }
+  /// The name's first word.
+  [[nodiscard]] std::string_view family() const {
+    const std::string_view whole = name;
+    return whole.substr(0, whole.find('-'));
+  }
+  [[nodiscard]] bool needs_server() const { return family() == "server" || family() == "cluster"; }
 };
 
 inline constexpr std::array all_suites{
@@ -74,6 +83,12 @@ inline constexpr std::array all_suites{
     Suite{"server-sync", run_server_sync},
     Suite{"server-restart", run_server_restart},
     Suite{"server-memory", run_server_memory},
+#ifdef PERDURE_HAS_CLUSTER
+    Suite{"cluster-etcd", run_cluster_etcd},
+    Suite{"cluster-pipelined", run_cluster_pipelined},
+    Suite{"cluster-failover", run_cluster_failover},
+    Suite{"cluster-catch-up", run_cluster_catch_up},
+#endif
 };
 
 }  // namespace perdure::bench

@@ -10,3 +10,6 @@ target_compile_definitions(bench_test PRIVATE PERDURE_BENCH_PROGRAM="$<TARGET_FI
 if(PERDURE_BUILD_COMPILER)
   target_compile_definitions(bench_test PRIVATE PERDURE_HAS_COMPILER)
 endif()
+if(PERDURE_BUILD_REPLICA)
+  target_compile_definitions(bench_test PRIVATE PERDURE_HAS_CLUSTER)
+endif()

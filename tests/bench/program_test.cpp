@@ -14,6 +14,12 @@ using nlohmann::json;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
+#ifdef PERDURE_HAS_CLUSTER
+constexpr bool has_cluster_suites = true;
+#else
+constexpr bool has_cluster_suites = false;
+#endif
+
 class BenchProgram : public ::testing::Test {
  protected:
   testing::ProcessResult run(std::vector<std::string> arguments) {
@@ -34,6 +40,36 @@ std::set<std::string> systems_in(const json& rows) {
     EXPECT_GT(row.at("ops_per_s"), 0) << row;
   }
   return systems;
+}
+
+/// Checks the cluster suites' part of a quick run. Returns how many targets they have.
+unsigned check_cluster_suites(const json& report) {
+  const json& tables = report.at("tables");
+  const bool has_etcd = !report.contains("etcd_skipped");
+  std::set<std::string> systems{"perdure", "perdure-memcached"};
+  if (has_etcd) systems.insert({"etcd-1", "etcd-4", "etcd-64"});
+  EXPECT_EQ(systems_in(tables.at("cluster_etcd")), systems);
+  for (const json& row : tables.at("cluster_etcd")) {
+    EXPECT_GT(row.at("median_ms"), 0) << row;
+    EXPECT_GE(row.at("p99_ms"), row.at("median_ms")) << row;
+  }
+
+  const json& pipelined = tables.at("cluster_pipelined");
+  EXPECT_THAT(systems_in(pipelined), ElementsAre("libraft", "perdure"));
+  EXPECT_EQ(pipelined.size(), 2 * 2);
+  EXPECT_LE(pipelined.at(1).at("writes_ratio"), pipelined.at(1).at("ratio"));
+  EXPECT_EQ(pipelined.at(3).at("writes_ratio"), pipelined.at(3).at("ratio"));
+
+  const json& failover = tables.at("cluster_failover").at(0);
+  EXPECT_GT(failover.at("median_ms"), 0);
+  EXPECT_DOUBLE_EQ(failover.at("median_timeouts").get<double>(),
+                   failover.at("median_ms").get<double>() / failover.at("election_timeout_ms").get<double>());
+
+  const json& catch_up = tables.at("cluster_catch_up").at(0);
+  EXPECT_EQ(catch_up.at("completed"), "yes");
+  EXPECT_EQ(catch_up.at("equal"), "yes");
+  EXPECT_GT(catch_up.at("worst_write_ms"), 0);
+  return has_etcd ? 6 : 5;
 }
 
 TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
@@ -100,8 +136,9 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
 #endif
 
   const unsigned server_targets = report.contains("server-sync_skipped") ? 0 : 21;
-  EXPECT_EQ(report.at("targets").size(),
-            server_targets + compiler_targets + (report.contains("watched_skipped") ? 81 : 82));
+  const unsigned cluster_targets = has_cluster_suites ? check_cluster_suites(report) : 0;
+  EXPECT_EQ(report.at("targets").size(), server_targets + cluster_targets + compiler_targets +
+                                             (report.contains("watched_skipped") ? 81 : 82));
   for (const json& target : report.at("targets")) {
     const json& figure = target.at("figure");
     EXPECT_TRUE(figure.is_number()) << target;
@@ -146,10 +183,22 @@ TEST_F(BenchProgram, FiltersSelectOneStructureAndEngine) {
   EXPECT_EQ(report.at("targets")[0].at("figure"), rows[1].at("ratio"));
 }
 
+TEST_F(BenchProgram, AMemberThatDoesNotStartIsQuoted) {
+  if (!has_cluster_suites) GTEST_SKIP() << "built without replication";
+  const std::filesystem::path script = directory_ / "broken";
+  std::ofstream(script) << "#!/bin/sh\necho no quorum today\n";
+  std::filesystem::permissions(script, std::filesystem::perms::owner_all);
+  const testing::ProcessResult result = run({"--suite=cluster-failover", "--server-program", script});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.err, HasSubstr("no quorum today"));
+  EXPECT_TRUE(std::filesystem::is_empty(directory_ / "data"));
+}
+
 TEST_F(BenchProgram, BadArgumentsAreNamedBeforeAnyWork) {
   for (const std::string flag :
        {"--suite", "--system", "--options", "--keys", "--json", "--writes", "--server-program", "--structure",
-        "--isolation", "--domain", "--booking-rows", "--part", "--incll-keys"}) {
+        "--isolation", "--domain", "--booking-rows", "--part", "--incll-keys", "--clients", "--cluster-keys",
+        "--catch-up-mib"}) {
     const testing::ProcessResult result = run({flag, "no/such"});
     EXPECT_EQ(result.status, 2) << flag;
     EXPECT_THAT(result.err, HasSubstr("no/such"));
