@@ -152,6 +152,7 @@ TEST_F(Installed, CMakePackageSaysThatReplicationIsNotBuilt) {
   EXPECT_THAT(configure("CXX", CXX_COMPILER, "", "replica_project").err,
               ::testing::HasSubstr("without the component 'replica'"));
   EXPECT_FALSE(fs::exists(prefix / "include/perdure/replica"));
+  EXPECT_FALSE(fs::exists(prefix / "include/perdure/replica.hpp"));
 }
 #endif
 

@@ -1,7 +1,6 @@
 // Usage: one_member HEAP HOST:PORT
 
-#include <perdure/replica/map.hpp>
-#include <perdure/replica/member.hpp>
+#include <perdure/replica.hpp>
 
 #include <cstdio>
 
