@@ -129,6 +129,10 @@ void Backend::hook_network() {
           call(same, [&](Backend& self) { self.receive(*message); });
         });
   };
+  hooks.close = [](raft_io* io, raft_io_close_cb on_closed) {
+    call(io, [](Backend& self) { self.end_requests(); });
+    Hook::owner_of(io).inner_.close(io, on_closed);
+  };
   hooks.send = [](raft_io* io, raft_io_send* request, const raft_message* message, raft_io_send_cb callback) {
     return call(io, [&](Backend& self) { return self.send(request, *message, callback); });
   };
@@ -319,8 +323,7 @@ void Backend::restart() {
   if (!std::exchange(has_stopped_, true)) host_.on_restart_wanted();
 }
 
-void Backend::stop() {
-  has_stopped_ = true;
+void Backend::end_requests() {
   storage_.finish();
   fail_refused_sends();
   for (Held& held : std::exchange(held_, {})) discard(held.message);

@@ -38,8 +38,8 @@ class Backend final : Storage::Owner {
   /// If so, nothing that the engine does is heard.
   [[nodiscard]] bool has_stopped() const { return has_stopped_; }
   void stop_for(std::exception_ptr failure) override;
-  /// Before the engine closes. Ends the requests that wait here.
-  void stop();
+  /// Before the engine closes.
+  void stop() { has_stopped_ = true; }
 
  private:
   using Hook = Owned<raft_io, Backend>;
@@ -70,6 +70,7 @@ class Backend final : Storage::Owner {
   void on_change_lost() override { restart(); }
   void on_written() override;
   void restart();
+  void end_requests();
 
   Consensus::Host& host_;
   raft& engine_;
