@@ -10,8 +10,10 @@ constexpr std::size_t relay_input_bytes = 128 * kib;
 static_assert(RelayDesk::max_item_bytes + Session::max_request_overhead_bytes + relay_input_bytes + kib <=
               replica::max_request_bytes);
 
-/// A round trip of their own costs less than running so many reads on every member.
-constexpr std::size_t long_run_reads = 256;
+/// So many reads in a row, or so much data, cost less in a round trip of their own than in an update, which
+/// every member runs, and whose reply every heap keeps.
+constexpr std::size_t max_long_run_reads = 256;
+constexpr std::size_t long_run_output_bytes = 16 * kib;
 /// After a failure, so that a long pipeline need not wait out the timeout once for each batch.
 constexpr std::chrono::milliseconds refusing_spell{250};
 
@@ -31,7 +33,7 @@ class RelayDesk::Relay final : public Responder {
     if (input.empty() && session_.is_between_requests()) return {.next = Step::Next::need_input};
 
     const std::string bookmark = session_.bookmark();
-    batch_ = desk_.scout_.find_batch(bookmark, input);
+    batch_ = desk_.scout_.find_batch(bookmark, input, long_run_reads());
     if (!batch_.needs.has_items()) return session_.step(input, output);
     batch_.needs.has_change |= last_ending_ == Answer::Ending::needs_update;
     if (Clock::now() < refuses_until_) return refuse(input, output);
@@ -48,6 +50,13 @@ class RelayDesk::Relay final : public Responder {
   }
 
  private:
+  [[nodiscard]] std::size_t long_run_reads() const {
+    // A stale read must not depend on a quorum, so it never shares an update.
+    if (desk_.uplink_.has_stale_reads()) return 1;
+    return std::clamp<std::size_t>(long_run_output_bytes / (output_per_read_bytes_ + 1), 1,
+                                   max_long_run_reads);
+  }
+
   Step collect(std::string_view input, std::string& output) {
     if (!flight_->has_landed.load(std::memory_order_acquire)) return {.next = Step::Next::wait};
     const std::shared_ptr<const Flight> flight = std::exchange(flight_, nullptr);
@@ -60,7 +69,11 @@ class RelayDesk::Relay final : public Responder {
     if (last_ending_ == Answer::Ending::is_behind) return {};
     if (batch_.needs.has_change) own_updates_ = answer->gauge.updates;
     session_.resume_at(answer->bookmark);
-    for (const auto& [counter, amount] : answer->counts) desk_.counters.add(counter, amount);
+    for (const auto& [counter, amount] : answer->counts) {
+      desk_.counters.add(counter, amount);
+      if (counter == Counter::cmd_get)
+        output_per_read_bytes_ = answer->output.size() / std::max<std::uint64_t>(amount, 1);
+    }
     output.append(answer->output);
     return {.consumed_bytes = std::min(answer->consumed_bytes, batch_.size_bytes)};
   }
@@ -83,14 +96,15 @@ class RelayDesk::Relay final : public Responder {
   Answer::Ending last_ending_ = Answer::Ending::served;
   /// A heap with this many updates has all that this connection has written.
   std::uint64_t own_updates_ = 0;
+  /// In the last batch that had reads.
+  std::size_t output_per_read_bytes_ = 0;
   Clock::time_point refuses_until_;
 };
 
-// A stale read must not depend on a quorum, so it never shares an update.
 RelayDesk::RelayDesk(Host& host, Uplink& uplink, Counters& its_counters, Log its_log)
     : Desk(its_counters, std::move(its_log), relay_input_bytes),
       uplink_(uplink),
-      scout_(host.settings(), uplink.has_stale_reads() ? 1 : long_run_reads),
+      scout_(host.settings()),
       store_(uplink),
       context_{host, store_, its_counters} {}
 

@@ -62,7 +62,7 @@ Scout::Sighting Scout::find_request(std::string_view input) {
   return request;
 }
 
-Stretch Scout::find_batch(std::string_view bookmark, std::string_view input) {
+Stretch Scout::find_batch(std::string_view bookmark, std::string_view input, std::size_t long_run_reads) {
   session_.resume_at(bookmark);
   const Sighting first = find_request(input);
   if (!first.needs.has_items()) return {};
@@ -72,7 +72,7 @@ Stretch Scout::find_batch(std::string_view bookmark, std::string_view input) {
   Stretch batch = {first.size_bytes, first.needs};
   Stretch up_to_last_change = first.needs.has_change ? batch : Stretch{};
   const auto is_in_long_run = [&] {
-    return batch.needs.reads - up_to_last_change.needs.reads >= long_run_reads_;
+    return batch.needs.reads - up_to_last_change.needs.reads >= long_run_reads;
   };
   for (std::size_t count = 1; count < max_requests_per_batch && batch.size_bytes < input.size(); ++count) {
     const Sighting request = find_request(input.substr(batch.size_bytes));

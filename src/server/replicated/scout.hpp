@@ -57,13 +57,12 @@ struct Stretch {
 /// One thread's, for all its connections.
 class Scout {
  public:
-  /// Reads share an update with the writes around them, unless `long_run_reads` come in a row.
-  Scout(const Settings& settings, std::size_t long_run_reads)
-      : host_(settings), long_run_reads_(long_run_reads) {}
+  explicit Scout(const Settings& settings) : host_(settings) {}
 
   /// What to send to the cluster as one batch. If it needs no items, the next step is for this process to
   /// take.
-  Stretch find_batch(std::string_view bookmark, std::string_view input);
+  /// Reads share an update with the writes around them, unless `long_run_reads` come in a row.
+  Stretch find_batch(std::string_view bookmark, std::string_view input, std::size_t long_run_reads);
 
   /// Answers a batch with an error for each request that needs items.
   Step refuse(std::string_view bookmark, std::string_view batch, std::string_view reason,
@@ -82,7 +81,6 @@ class Scout {
   Step take_step(std::string_view input, Needs& needs);
 
   StandInHost host_;
-  std::size_t long_run_reads_;
   EmptyStore store_;
   Counters counters_;
   Context context_{host_, store_, counters_};

@@ -82,7 +82,7 @@ class ReplicatedService : public ::testing::Test {
     std::string output;
     line.input += bytes;
     for (bool needs_update = false;;) {
-      const Stretch found = scout_.find_batch(line.bookmark, line.input);
+      const Stretch found = scout_.find_batch(line.bookmark, line.input, 4);
       const bool is_update = needs_update || found.needs.has_change;
       if (is_update || found.needs.has_peek) send_hints();
       const std::string_view input = line.input;
@@ -113,7 +113,7 @@ class ReplicatedService : public ::testing::Test {
   Copy second_;
   UnixTime time_ = first_time;
   Rules rules_ = {.max_item_bytes = mib, .largest_limit_bytes = 100 * mib};
-  Scout scout_{Settings{}, 4};
+  Scout scout_{Settings{}};
   Line text_;
   Line binary_;
   std::string hints_;
@@ -307,9 +307,9 @@ TEST_F(ReplicatedService, AMalformedRequestIsRefusedAndChangesNothing) {
 }
 
 TEST(Scout, ABatchEndsBeforeWhatIsLocalOrUnfinishedAndKeepsLongRunsOfReadsApart) {
-  Scout scout(Settings{}, 3);
+  Scout scout(Settings{});
   const auto batch_in = [&](std::string_view input) {
-    return input.substr(0, scout.find_batch(std::string(1, '\0'), input).size_bytes);
+    return input.substr(0, scout.find_batch(std::string(1, '\0'), input, 3).size_bytes);
   };
   for (const std::string local : {"stats\r\n", "stats items\r\n", "version\r\n", "verbosity 1\r\n",
                                   "quit\r\n", "set b 0 0 2\r\nv", "get b"}) {
