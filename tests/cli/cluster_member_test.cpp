@@ -46,6 +46,17 @@ TEST_F(ClusterMember, RunsTheServiceThatItIsGiven) {
   EXPECT_THAT(cluster({"put", "k", "v"}), is_refused("graph"));
 }
 
+TEST_F(ClusterMember, AServerKnowsItsOwnAddressInAnotherSpellingAndAddSaysHowToStartOne) {
+  members_.emplace(1, [](const ClusterProcesses::Place& place) {
+    return Words{ClusterProcesses::program(), "serve",   place.heap, "--port", "0", "--raft",
+                 place.address + " ",         "--peers", place.peers};
+  });
+  members_->start(0);
+  members_->wait_for_log(0, "serving ");
+  EXPECT_THAT(cluster({"add", free_addresses(1).front()}),
+              FieldsAre(0, _, HasSubstr("\n  perdure serve HEAP --port N --raft ")));
+}
+
 TEST_F(ClusterMember, MistakesAreNamedAndCreateNothing) {
   const std::string own = free_addresses(1).front();
   const auto member = [&](Words flags) {
@@ -60,6 +71,8 @@ TEST_F(ClusterMember, MistakesAreNamedAndCreateNothing) {
   EXPECT_THAT(member({"--raft", own}), is_refused("needs --peers"));
   EXPECT_THAT(member({"--raft", "127.0.0.1:70000", "--peers", own}), is_refused("70000"));
   EXPECT_THAT(member({"--raft", own, "--peers", own + "," + own}), is_refused("twice"));
+  EXPECT_THAT(member({"--raft", comma_separated(free_addresses(2)), "--peers", own}),
+              is_refused("--raft takes one address"));
   EXPECT_THAT(alone("--service", "queue"), is_refused("map, graph or votes, not 'queue'"));
   EXPECT_THAT(alone("--options", "colour=red"), is_refused("unknown option 'colour'"));
   EXPECT_THAT(alone("--options", "election_timeout=1ms"), is_refused("election_timeout must be"));

@@ -24,7 +24,11 @@ replica::MemberOptions MemberArguments::options(const HeapArguments& heap) const
          "a member needs --peers, with the addresses of all members. For a cluster of one, repeat --raft's");
   }
   replica::MemberOptions options;
-  options.address = *address_;
+  // Spelled as in the peers, so that the two can be compared.
+  const std::vector<std::string> own = replica::parse_addresses(*address_);
+  if (own.size() != 1)
+    fail(ErrorCode::invalid_argument, "--raft takes one address. The list goes in --peers");
+  options.address = own.front();
   options.peers = replica::parse_addresses(*peers_);
   options.set(heap.option_text(Use::create));
   if (secret_file_) options.secret = replica::read_secret(*secret_file_);
