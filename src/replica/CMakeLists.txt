@@ -12,7 +12,7 @@ set_target_properties(perdure_replica_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 
 # For users. Heaps come from the shared library, so that a process has one runtime. The static one comes after
-# it, and lends only the private helpers of the lowest two floors.
+# it, and lends only private code from below the heap.
 add_library(perdure_replica_shared SHARED $<TARGET_OBJECTS:perdure_replica_objects>)
 target_link_libraries(perdure_replica_shared PUBLIC perdure_shared
   PRIVATE $<BUILD_INTERFACE:perdure_net> ${replica_dependencies})
