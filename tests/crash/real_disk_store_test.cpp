@@ -7,9 +7,9 @@
 #include <future>
 
 #include "base/bytes.hpp"
-#include "crash/loop_disk.hpp"
 #include "support/errors.hpp"
 #include "support/long_run.hpp"
+#include "support/loop_disk.hpp"
 
 namespace perdure::testing {
 namespace {

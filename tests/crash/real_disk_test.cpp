@@ -4,11 +4,10 @@
 #include <future>
 #include <perdure/map.hpp>
 
-#include "crash/loop_disk.hpp"
 #include "crash/oracle.hpp"
-#include "medium/medium.hpp"
 #include "support/errors.hpp"
 #include "support/long_run.hpp"
+#include "support/loop_disk.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -76,25 +75,6 @@ TEST(RealDisk, AHeapThatWasNeverClosedOpensOnAReadOnlyFileSystem) {
   EXPECT_EQ(Heap::open(elsewhere / "copy").root<Map>("map").get("key"), "value");
 }
 
-/// Takes all free space but `spare_bytes`, and keeps what it took before.
-void fill(const LoopDisk& disk, std::uint64_t spare_bytes) {
-  const auto ballast = open_medium(disk / "", {})->open_or_create("ballast");
-  // Once delayed allocations are settled, the file system finds a little more.
-  for (int pass = 0; pass < 3; ++pass) {
-    for (const std::size_t size_bytes : {std::size_t{256 * kib}, block_bytes}) {
-      const std::vector<std::byte> filler(size_bytes, std::byte{1});
-      EXPECT_THAT(
-          [&] {
-            for (;;) ballast->write(ballast->size(), filler);
-          },
-          fails_with(ErrorCode::disk_full));
-    }
-    ballast->sync();
-  }
-  ballast->resize(ballast->size() - spare_bytes);
-  ballast->sync();
-}
-
 TEST(RealDisk, FullDiskIsAnErrorAndAcknowledgedDataStillOpens) {
   LoopDisk disk;
   if (const auto obstacle = disk.create(24 * mib)) GTEST_SKIP() << *obstacle;
@@ -102,12 +82,12 @@ TEST(RealDisk, FullDiskIsAnErrorAndAcknowledgedDataStillOpens) {
   int heaps_opened_while_full = 0;
   for (const std::uint64_t spare_kib : {0, 8, 20, 64, 300, 1000, 2500}) {
     SCOPED_TRACE(std::to_string(spare_kib) + " KiB to spare");
-    fill(disk, spare_kib * kib);
+    disk.fill(spare_kib * kib);
     Workload workload(recipe, disk / "heap", spare_kib, nullptr);
     EXPECT_THAT([&] { work_until_failure(workload); }, fails_with(ErrorCode::disk_full, "the disk is full"));
     workload.abandon();
 
-    fill(disk, 0);
+    disk.fill(0);
     const History history = workload.history();
     if (history.promises.back().exists) {
       auto heap = Heap::open(disk / "heap");
@@ -115,7 +95,7 @@ TEST(RealDisk, FullDiskIsAnErrorAndAcknowledgedDataStillOpens) {
       ++heaps_opened_while_full;
     }
 
-    fs::remove(disk / "ballast");
+    disk.make_room();
     workload.open();
     workload.take(Step::write);
     workload.close();

@@ -1,4 +1,4 @@
-#include "crash/loop_disk.hpp"
+#include "support/loop_disk.hpp"
 
 #include <fcntl.h>
 #include <sched.h>
@@ -12,6 +12,8 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "medium/medium.hpp"
+#include "support/errors.hpp"
 #include "support/process.hpp"
 
 namespace perdure::testing {
@@ -75,6 +77,26 @@ std::optional<std::string> LoopDisk::mount() {
   is_mounted_ = !failure;
   return failure;
 }
+
+void LoopDisk::fill(std::uint64_t spare_bytes) const {
+  const auto ballast = open_medium(mount_point_, {})->open_or_create("ballast");
+  // Once delayed allocations are settled, the file system finds a little more.
+  for (int pass = 0; pass < 3; ++pass) {
+    for (const std::size_t size_bytes : {std::size_t{256 * kib}, block_bytes}) {
+      const std::vector<std::byte> filler(size_bytes, std::byte{1});
+      EXPECT_THAT(
+          [&] {
+            for (;;) ballast->write(ballast->size(), filler);
+          },
+          fails_with(ErrorCode::disk_full));
+    }
+    ballast->sync();
+  }
+  ballast->resize(ballast->size() - spare_bytes);
+  ballast->sync();
+}
+
+void LoopDisk::make_room() const { fs::remove(mount_point_ / "ballast"); }
 
 void LoopDisk::cut_power() {
   // The request stops whichever file system the descriptor is on, so that must be ours beyond doubt.

@@ -22,6 +22,11 @@ class LoopDisk {
 
   std::filesystem::path operator/(std::string_view name) const { return mount_point_ / name; }
 
+  /// Takes all free space but `spare_bytes`, and keeps what it took before.
+  void fill(std::uint64_t spare_bytes) const;
+  /// Gives back what `fill` took.
+  void make_room() const;
+
   /// Stops this file system, and no other, without flushing anything. All later calls on it fail.
   void cut_power();
   /// No file on it may be open.
