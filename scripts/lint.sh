@@ -20,6 +20,7 @@ mapfile -t c_files < <(project_files '.*\.(c|h|cpp|hpp)')
 # What tests expect a compiler to refuse goes in a folder called does_not_compile.
 mapfile -t units < <(project_files '.*\.(c|cpp)' | grep -v /does_not_compile/)
 mapfile -t python_files < <(project_files '.*\.pyi?')
+mapfile -t go_files < <(project_files '.*\.go')
 
 # clang-tidy would guess the flags of a file that no target builds, and so hide that it is dead.
 check_all_are_built() {
@@ -57,10 +58,21 @@ check_python() {
   "$tools/bin/mypy" --cache-dir "$tools/mypy-cache" "${typed_files[@]}"
 }
 
+check_go() {
+  local differences
+  differences=$(gofmt -d "${go_files[@]}") || true
+  if [ -n "$differences" ]; then
+    printf "%s\nRun 'make format' to fix these.\n" "$differences" >&2
+    return 1
+  fi
+  cmake --build "$1" --target vet_check_history
+}
+
 case "${1:-} $#" in
   "format 2")
     "$clang_format" -i "${c_files[@]}"
     "$2/bin/ruff" format --quiet --no-cache "${python_files[@]}"
+    gofmt -w "${go_files[@]}"
     ;;
   "check 3")
     echo "clang-format: ${#c_files[@]} files"
@@ -77,6 +89,7 @@ case "${1:-} $#" in
     printf '%s\0' "${compiled[@]}" |
       xargs -0 -n 1 -P "${JOBS:-$(nproc)}" bash -c 'tidy_one "$@"' tidy "$clang_tidy" "$2"
     check_python "$3"
+    check_go "$2"
     ;;
   *)
     echo "usage: $0 format PYTHON_ENV | check BUILD_FOLDER PYTHON_ENV" >&2

@@ -36,6 +36,7 @@ test        libmemcached-tools  command  memccapable             libmemcached's 
 test        python3-pymemcache  system   pymemcache              pymemcache, for /usr/bin/python3
 test        libopenmpi-dev      mpi      mpi.h                   Open MPI's headers
 test        openmpi-bin         command  mpirun                  Open MPI
+test,format golang-go           command  go                      Go 1.19 or later
 bench       libhdf5-dev         header   hdf5/serial/hdf5.h      HDF5
 test,bench  memcached           command  memcached               memcached 1.6
 bench       redis-server        command  redis-server            Redis
