@@ -81,7 +81,7 @@ TEST_F(PowerCut, OfAllMembersAtOnceLosesNoAcknowledgedWrite) {
 TEST_F(PowerCut, LosesWritesIfTheMembersDoNotSync) {
   setup_.log_bytes = 16 * mib;
   Trial::run(setup_, [&](Trial& trial) {
-    // The kernel flushes by itself every few seconds, and may do so just before a cut.
+    // Another program may sync all file systems just before a cut.
     for (int attempt = 0; attempt < 10; ++attempt) {
       for (const std::size_t member : trial.members) trial.terminate(member);
       for (LoopDisk& disk : disks_) disk.remount();

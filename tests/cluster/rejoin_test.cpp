@@ -61,7 +61,7 @@ TEST(DeposedLeader, DropsTheUpdatesThatItNeverCommitted) {
         const std::string key = "doomed" + trial.history().new_value() + ".";
         RecordingClient client(trial.history(), hasty_options(trial, leader));
         // A session needs a majority too.
-        if (!client.run({MapRequest::Verb::erase, key})) return false;
+        if (!client.run({MapRequest::Verb::erase, "other" + trial.history().new_value()})) return false;
         trial.isolate({leader}, Link::silent);
         std::vector<MapRequest> puts(8);
         for (MapRequest& put : puts) put = {MapRequest::Verb::put, key, trial.history().new_value(1000)};
@@ -87,6 +87,7 @@ bool leave_change_uncommitted(Trial& trial, std::size_t leader, std::size_t subj
   // The others must not get the request, should the leader send its caller on.
   const std::vector<std::size_t> others = trial.members_but(leader);
   trial.set_links(others, others, Link::reset);
+  if (trial.leader() != leader) return false;
   try {
     const replica::Cluster cluster(hasty_options(trial, leader));
     is_addition ? cluster.add(trial.address(subject)) : cluster.remove(trial.address(subject));

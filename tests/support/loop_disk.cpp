@@ -73,7 +73,9 @@ std::optional<std::string> LoopDisk::create(std::uint64_t size_bytes) {
 }
 
 std::optional<std::string> LoopDisk::mount() {
-  auto failure = failure_of({"mount", "--no-mtab", "-t", "ext4", "-o", "loop", image_, mount_point_});
+  // The journal's own commits, every five seconds, would make up for a missing sync.
+  auto failure =
+      failure_of({"mount", "--no-mtab", "-t", "ext4", "-o", "loop,commit=600", image_, mount_point_});
   is_mounted_ = !failure;
   return failure;
 }
