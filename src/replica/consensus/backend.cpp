@@ -147,6 +147,15 @@ void Backend::tick() {
 }
 
 void Backend::receive(raft_message& message) {
+  // Release 0.15 takes entries that start at 1 for new ones if it has trimmed its own. As a heartbeat, the
+  // message gets the answer that tells the leader where to go on.
+  if (message.type == append_entries_type && message.append_entries.prev_log_index == 0 &&
+      raft_last_applied(&engine_) != 0) {
+    discard(message);
+    message.append_entries.entries = nullptr;
+    message.append_entries.n_entries = 0;
+    message.append_entries.leader_commit = 0;
+  }
   if (message.type == append_entries_type && would_undo_change(message.append_entries)) restart();
   if (has_stopped_ || must_drop(message)) return discard(message);
   if (would_install(message)) {
@@ -288,7 +297,13 @@ int Backend::send(raft_io_send* request, raft_message message, raft_io_send_cb c
       match_.note_match(arriving_->term, arriving_->index);
     }
     arriving_.reset();
-    if (result.rejected == 0) result.last_log_index = match_.clamp(result.term, result.last_log_index);
+    if (result.rejected == 0) {
+      // What is committed matches every leader's log. Unless told so, one with an older snapshot would go on
+      // offering entries that follow some that are trimmed here.
+      const raft_index committed = std::min(engine_.last_stored, raft_last_applied(&engine_));
+      result.last_log_index =
+          std::max<raft_index>(match_.clamp(result.term, result.last_log_index), committed);
+    }
   }
   std::uint64_t& unsent_bytes = unsent_bytes_[message.server_id];
   if (unsent_bytes > max_unsent_bytes) {
