@@ -14,6 +14,9 @@ void endure_random_faults(Trial& trial) {
   constexpr int max_rounds = 300;
   const std::uint64_t scale = is_long_run() ? 3 : 1;
   RandomFaults faults(trial);
+  // Or all would trim their logs at the same entries.
+  for (const std::size_t member : trial.members)
+    trial.own_log_bytes[member] = (16 + trial.dice().below(48)) * kib;
   trial.start_traffic();
   for (int round = 0;
        !faults.has_tried_all() || trial.history().answered < 600 * scale ||

@@ -144,6 +144,37 @@ TEST(CatchingUp, SurvivesAKillAtAnyPointOfACopy) {
   });
 }
 
+/// A new leader that cannot reach a member assumes that it has nothing, and starts from its own oldest entry.
+void bring_back_a_member_that_has_trimmed_more(Trial& trial) {
+  trial.own_log_bytes[0] = 16 * kib;
+  trial.terminate(0);
+  trial.settle();
+  write_bulk(trial, 4, 16 * kib, 4);
+  trial.make_leader(0);
+  trial.wait_for("a snapshot", [&] {
+    const std::optional<replica::Answer> answer = trial.ask(0);
+    return answer && answer->status.snapshot != 0;
+  });
+  trial.kill(0);
+  write_bulk(trial, 20, 16, 4);
+  // Long enough for some heartbeats to fail.
+  std::this_thread::sleep_for(2 * trial.setup().election_timeout);
+  trial.settle();
+  trial.make_leader(0);
+  trial.finish();
+}
+
+TEST(CatchingUp, WorksFromALeaderThatHasNoSnapshot) {
+  Trial::run({.log_bytes = mib, .long_run_seeds = 4}, bring_back_a_member_that_has_trimmed_more);
+}
+
+TEST(CatchingUp, WorksFromALeaderWhoseSnapshotIsOlder) {
+  Trial::run({.log_bytes = 256 * kib, .long_run_seeds = 4}, [](Trial& trial) {
+    outrun_the_logs(trial);
+    bring_back_a_member_that_has_trimmed_more(trial);
+  });
+}
+
 std::uint64_t peak_memory_bytes(Trial& trial, std::size_t member) {
   std::ifstream status(format_text("/proc/{}/status", trial.processes().process(member).id()));
   for (std::string word; status >> word;) {

@@ -88,9 +88,11 @@ std::vector<std::string> Trial::command_line(const ClusterProcesses::Place& plac
   ClusterProcesses::Place own = place;
   own.peers = place.address;
   for (const std::size_t other : members_but(place.index)) own.peers += "," + address(other);
+  const auto own_log = own_log_bytes.find(place.index);
+  const std::uint64_t log_bytes = own_log == own_log_bytes.end() ? setup_.log_bytes : own_log->second;
   const std::string options =
-      format_text("election_timeout={}ms,log_size={},listen={}", setup_.election_timeout.count(),
-                  setup_.log_bytes, proxy_.hidden_address(place.index));
+      format_text("election_timeout={}ms,log_size={},listen={}", setup_.election_timeout.count(), log_bytes,
+                  proxy_.hidden_address(place.index));
   std::vector<std::string> words = ClusterProcesses::member_command("map", {"--options", options})(own);
   words.insert(words.begin(), environment.begin(), environment.end());
   words.insert(words.begin(), "env");

@@ -57,6 +57,8 @@ class Trial {
   [[nodiscard]] std::vector<std::size_t> members_but(std::size_t member) const;
   /// `NAME=value` entries for the members that start from now on.
   std::vector<std::string> environment;
+  /// Members whose `log_size` is not the setup's, from their next start.
+  std::map<std::size_t, std::uint64_t> own_log_bytes;
 
   void note(const std::string& event);
   /// Notes it, and counts it.
