@@ -296,6 +296,30 @@ TEST_F(EngineTest, ASnapshotSettlesAChangeThatWasUnderWay) {
   EXPECT_EQ(consensus_->snapshot_position(), 90U);
 }
 
+TEST_F(EngineTest, AProbeOfWhatItHasTrimmedTellsTheLeaderWhereToGoOn) {
+  durable_ = 40;
+  fill_log();
+  ASSERT_TRUE(run_until([&] { return has_stored_snapshot(); }));
+  open(false);
+  send(3, append_entries(3, 5, 2, 5, {}));
+  EXPECT_EQ(await_match(3), 41U);
+}
+
+TEST_F(EngineTest, ASnapshotReplacesEntriesOfALaterTermThatLost) {
+  send(2, append_entries(3, 1, 1, 1, {{3}, {3}, {3}}));
+  EXPECT_EQ(await_match(2), 4U);
+  durable_ = 2;
+  // From the leader of term 4, whose third entry is of term 2.
+  std::string snapshot = install_snapshot(2, 3, 2, seats_);
+  store_unaligned(snapshot.data() + 2 * word_bytes, std::uint64_t{4});
+  send(3, snapshot);
+  ASSERT_TRUE(run_until([&] { return is_restart_wanted_; }));
+  open(false);
+  send(3, append_entries(4, 3, 2, 4, {{4}}));
+  EXPECT_EQ(await_match(3), 4U);
+  EXPECT_EQ(applied_, 3U);
+}
+
 TEST_F(EngineTest, ALeaderCommitsAnEarlierTermsEntryOnlyWithOneOfItsOwn) {
   elect(message_of(replica::append_result_type, {3, 0, 2}));
   EXPECT_FALSE(run_until([&] { return applied_ != 0; }, std::chrono::milliseconds(100)));

@@ -225,6 +225,14 @@ bool Backend::would_undo_change(const raft_append_entries& message) const {
 
 void Backend::deliver(raft_message& message) {
   if (message.type == request_vote_type) return deliver_request_for_vote(message);
+  // Release 0.15 would take this for a snapshot that it has, though its own entry there can never be
+  // committed.
+  if (would_install(message) &&
+      storage_.term_at(message.install_snapshot.last_index) > message.install_snapshot.last_term) {
+    storage_.replace_log(message.install_snapshot);
+    discard(message);
+    return restart();
+  }
   if (message.type == append_entries_type) {
     const raft_append_entries& entries = message.append_entries;
     arriving_ = {entries.term, entries.prev_log_index + entries.n_entries};
@@ -289,22 +297,24 @@ void Backend::on_written() {
   resume();
 }
 
+void Backend::correct(raft_append_entries_result& result) {
+  const std::optional<Storage::Place> answered = std::exchange(arriving_, std::nullopt);
+  const bool is_to_leader = answered && answered->term == result.term;
+  if (is_to_leader && result.rejected == 0) match_.note_match(answered->term, answered->index);
+  // What is committed matches every leader's log. Unless told so, one would go on offering entries that
+  // follow some that are trimmed here.
+  const raft_index committed = std::min(engine_.last_stored, raft_last_applied(&engine_));
+  if (is_to_leader && result.rejected != 0 && result.rejected <= committed) {
+    result.rejected = 0;
+    result.last_log_index = committed;
+  } else if (result.rejected == 0) {
+    result.last_log_index = std::max<raft_index>(match_.clamp(result.term, result.last_log_index), committed);
+  }
+}
+
 int Backend::send(raft_io_send* request, raft_message message, raft_io_send_cb callback) {
   if (has_stopped_) return RAFT_NOCONNECTION;
-  if (message.type == append_result_type) {
-    raft_append_entries_result& result = message.append_entries_result;
-    if (arriving_ && result.rejected == 0 && arriving_->term == result.term) {
-      match_.note_match(arriving_->term, arriving_->index);
-    }
-    arriving_.reset();
-    if (result.rejected == 0) {
-      // What is committed matches every leader's log. Unless told so, one with an older snapshot would go on
-      // offering entries that follow some that are trimmed here.
-      const raft_index committed = std::min(engine_.last_stored, raft_last_applied(&engine_));
-      result.last_log_index =
-          std::max<raft_index>(match_.clamp(result.term, result.last_log_index), committed);
-    }
-  }
+  if (message.type == append_result_type) correct(message.append_entries_result);
   std::uint64_t& unsent_bytes = unsent_bytes_[message.server_id];
   if (unsent_bytes > max_unsent_bytes) {
     // Only a failure that comes later makes the engine slow down to one try for each heartbeat.

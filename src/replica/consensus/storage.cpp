@@ -99,11 +99,30 @@ int Storage::load(raft_term& term, raft_id& vote, raft_snapshot*& snapshot, raft
     entry.buf = {free_bytes, stored.bytes.size()};
     entry.batch = batch;
     free_bytes = std::ranges::copy(stored.bytes, free_bytes).out;
-    if (entry.type == RAFT_CHANGE) last_change_ = {entry.term, next_index_};
-    ++next_index_;
+    note_entry(entry);
     found.entries.pop_front();
   }
   return 0;
+}
+
+void Storage::note_entry(const raft_entry& entry) {
+  if (entry.type == RAFT_CHANGE) last_change_ = {entry.term, next_index_};
+  while (!term_starts_.empty() && term_starts_.back().index >= next_index_) term_starts_.pop_back();
+  if (term_starts_.empty() || term_starts_.back().term != entry.term)
+    term_starts_.push_back({entry.term, next_index_});
+  ++next_index_;
+}
+
+raft_term Storage::term_at(raft_index index) const {
+  const auto later = std::ranges::upper_bound(term_starts_, index, {}, &Place::index);
+  return index >= next_index_ || later == term_starts_.begin() ? 0 : std::prev(later)->term;
+}
+
+void Storage::replace_log(const raft_install_snapshot& leaders) {
+  const Snapshot snapshot = {leaders.last_index, leaders.last_term, decode_position(leaders.data).value_or(0),
+                             seats_of(leaders.conf), leaders.conf_index};
+  scribe_->add([snapshot](EntryLog& log) { log.add(snapshot, 0); });
+  await_writes();
 }
 
 int Storage::store(const Vote& vote) {
@@ -125,8 +144,7 @@ void Storage::append(raft_io_append* request, std::span<const raft_entry> entrie
   views.reserve(entries.size());
   for (const raft_entry& entry : entries) {
     views.push_back(view_of(entry));
-    if (entry.type == RAFT_CHANGE) last_change_ = {entry.term, next_index_};
-    ++next_index_;
+    note_entry(entry);
   }
   const std::uint64_t number = scribe_->add([first_index, views = std::move(views)](EntryLog& log) {
     for (std::size_t place = 0; place < views.size(); ++place) log.add(first_index + place, views[place]);
@@ -161,6 +179,7 @@ void Storage::put_snapshot(unsigned trailing, raft_io_snapshot_put* request, con
   if (first_kept == 0) {
     next_index_ = snapshot.index + 1;
     last_change_ = {};
+    term_starts_.clear();
   }
   resume();
 }

@@ -54,6 +54,8 @@ class Storage {
                     raft_io_snapshot_put_cb callback);
   void get_snapshot(raft_io_snapshot_get* request, raft_io_snapshot_get_cb callback);
 
+  /// Behind the engine's back, which must then be opened again. The heap is durable at this snapshot.
+  void replace_log(const raft_install_snapshot& leaders);
   /// Goes on with a snapshot that has waited for the heap.
   void resume();
   /// Ends all requests, once the owner has stopped listening to the engine.
@@ -64,6 +66,8 @@ class Storage {
   [[nodiscard]] bool is_installing() const { return put_ && put_->first_kept == 0; }
   /// Of the last entry that has become durable since the start.
   [[nodiscard]] raft_term stored_term() const { return stored_term_; }
+  /// 0 if there is no such entry.
+  [[nodiscard]] raft_term term_at(raft_index index) const;
   /// The last change of members among the entries, committed or not.
   [[nodiscard]] Place last_change() const { return last_change_; }
 
@@ -82,6 +86,7 @@ class Storage {
     std::function<void(bool is_durable)> finish;
   };
 
+  void note_entry(const raft_entry& entry);
   int store(const Vote& vote);
   int await_writes();
   void finish_put(bool is_durable);
@@ -95,6 +100,7 @@ class Storage {
   std::optional<Snapshot> snapshot_;
   raft_index next_index_ = 1;
   raft_term stored_term_ = 0;
+  std::vector<Place> term_starts_;
   Place last_change_;
   bool is_losing_change_ = false;
 
