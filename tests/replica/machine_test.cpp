@@ -93,6 +93,24 @@ TEST(MachineLimits, OnlySoManyBytesOfRepliesAreKept) {
   EXPECT_THAT(outcomes(), ElementsAre(Outcome::expired, Outcome::done, Outcome::refused));
 }
 
+/// Notes how many replies are in memory together.
+class ReplyCounter : public Journals {
+ public:
+  void update(const replica::Request& /*request*/, std::string& reply) override { places.insert(&reply); }
+
+  std::set<const std::string*> places;
+};
+
+TEST(MachineLimits, TheRepliesToALongTailAreNotAllHeldAtOnce) {
+  ReplyCounter service;
+  const auto machine = open_machine("heap", service, "durability=none");
+  std::vector<Entry> log = {Entry::opening(1000)};
+  for (std::uint64_t number = 1; number <= 3000; ++number)
+    log.push_back(Entry::run({1, number, number}, {"a"}));
+  EXPECT_EQ(replies_of(run_batch(*machine, log, 1)).size(), 3000U);
+  EXPECT_LE(service.places.size(), 64U);
+}
+
 /// Three clients that pipeline, lose replies, retry and give up.
 std::vector<Entry> random_log(std::mt19937_64& random, std::size_t& update_count) {
   std::vector<Entry> log(3, Entry::opening(1000));

@@ -8,6 +8,7 @@ namespace perdure::replica {
 namespace {
 
 constexpr std::string_view entry_origin = "an entry of the cluster's log";
+constexpr std::size_t enough_operations = 64;
 constexpr std::size_t kept_digests = 64;
 constexpr std::size_t kept_reply_bytes = 256;
 
@@ -64,6 +65,8 @@ void Batch::add(const Job& job) {
     }
   }
   while (!entry.is_at_end()) add_command(entry, nullptr, {});
+  // A member that catches up gets thousands of entries at once, and their replies may be large.
+  if (operation_count_ >= enough_operations) settle();
 }
 
 void Batch::pass_over(const Job& job) {

@@ -1,5 +1,7 @@
 #include "server/replicated/cache_service.hpp"
 
+#include <perdure/replica/member.hpp>
+
 #include <algorithm>
 #include <new>
 #include <utility>
@@ -76,8 +78,11 @@ void CacheService::open(Heap& heap) {
   heap_ = &heap;
   repack_cursor_.reset();
   table_ = std::make_unique<ItemTable>(heap, heap_path_, counters_);
+  // The heap also keeps replies for the members' retries, and those of `gat` hold whole items.
+  constexpr std::uint64_t replies_bytes = (replica::max_members + 1) * 2 * replica::max_reply_bytes;
   const std::uint64_t max_size_bytes = heap.stats().max_size_bytes;
-  static_cast<void>(limit_at_start(settings_, table_->stored_limit_bytes(), max_size_bytes, heap_path_));
+  static_cast<void>(
+      limit_at_start(settings_, table_->stored_limit_bytes(), max_size_bytes, heap_path_, replies_bytes));
   if (table_->needs_adoption()) {
     table_->adopt();
     const Usage usage = table_->gauge().usage;
@@ -87,7 +92,7 @@ void CacheService::open(Heap& heap) {
   }
   post_bulletin();
   const std::lock_guard lock(mutex_);
-  bulletin_.largest_limit_bytes = largest_limit_for(max_size_bytes);
+  bulletin_.largest_limit_bytes = largest_limit_for(max_size_bytes, replies_bytes);
 }
 
 /// Updates never commute, whatever their keys: each takes the next CAS value and place, and may evict any
