@@ -40,8 +40,9 @@ struct PERDURE_API MemberOptions {
   /// `debug=on|off`: run commuting requests in an order of this member's own, and compare all members once a
   /// second. It finds a wrong claim of commuting, and is slow. Set it on all members.
   bool debug = false;
-  /// Any other key is one of the heap's. The engine is `checkpoint`.
-  Options heap;
+  /// Any other key is one of the heap's. The engine is `checkpoint`. The log has every answered update, so
+  /// the `epoch` only bounds what a restart runs again, and can be long.
+  Options heap = Options::parse("epoch=250ms");
 
   /// Takes a line for each event that an operator would want to know, from any thread.
   std::function<void(std::string_view line)> on_log;

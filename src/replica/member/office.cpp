@@ -81,7 +81,7 @@ void Office::run() {
     }
     if (is_stop_wanted_) return;
     if (is_restart_wanted_) {
-      home_.log("opening the log again, since a change of members was undone");
+      home_.log("opening the log again, since the leader has taken back a part of it");
       consensus_.reset();
       is_restart_wanted_ = false;
       on_change();
@@ -253,10 +253,21 @@ void Office::deliver_results() {
 void Office::before_wait() {
   if (!door_) return;
   if (leads()) sequencer_.propose(*consensus_);
-  if (!jobs_.empty()) applier_.push(jobs_);
+  if (are_jobs_due()) applier_.push(jobs_);
   door_->flush();
   if (is_restart_wanted_ || (is_log_wanted_ && !consensus_) || (is_stop_wanted_ && has_handed_over()))
     loop_.stop();
+}
+
+// Nobody waits for a follower's entries, and waking a thread for each costs more than running it.
+bool Office::are_jobs_due() {
+  constexpr std::chrono::milliseconds longest_wait{5};
+  if (jobs_.empty()) return false;
+  const Clock::time_point now = Clock::now();
+  const auto is_awaited = [](const Job& job) { return job.waiters != nullptr; };
+  if (now < jobs_pushed_ + longest_wait && std::ranges::none_of(jobs_, is_awaited)) return false;
+  jobs_pushed_ = now;
+  return true;
 }
 
 bool Office::has_handed_over() {

@@ -65,6 +65,7 @@ class Office final : Consensus::Host, Door::Host {
   Encoder redirect();
   void deliver_results();
   void before_wait();
+  [[nodiscard]] bool are_jobs_due();
   [[nodiscard]] bool has_handed_over();
   void on_tick();
   void publish_view();
@@ -81,6 +82,7 @@ class Office final : Consensus::Host, Door::Host {
 
   Sequencer sequencer_;
   std::vector<Job> jobs_;
+  Clock::time_point jobs_pushed_;
   Applier applier_;
   CatchUp catch_up_;
   std::unique_ptr<Donor> donor_;
