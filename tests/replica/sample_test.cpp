@@ -14,7 +14,7 @@ TEST(Member1, StartsAndRunsTheTailOfItsLog) {
   std::filesystem::copy(MEMBER_SAMPLE, directory / "member", std::filesystem::copy_options::recursive);
   const std::uint64_t stored = Heap::open(directory / "member", "readonly").root<Map>("default").size();
   ASSERT_GT(stored, 0U);
-  ASSERT_LT(stored, 40U);
+  ASSERT_LT(stored, 45U);
 
   replica::MapService service;
   replica::MemberOptions options;
@@ -22,10 +22,10 @@ TEST(Member1, StartsAndRunsTheTailOfItsLog) {
   options.peers = {options.address};
   const replica::Member member = replica::Member::start(directory / "member", service, options);
   replica::MapClient map({options.peers, {}, std::chrono::seconds(30)});
-  EXPECT_EQ(map.size(), 40U);
+  EXPECT_EQ(map.size(), 45U);
   EXPECT_EQ(map.get("key 1"), "value 1");
-  EXPECT_EQ(map.get("key 40"), "value 40");
-  EXPECT_TRUE(map.put("key 41", "value 41"));
+  EXPECT_EQ(map.get("key 45"), "value 45");
+  EXPECT_TRUE(map.put("key 46", "value 46"));
 }
 
 }  // namespace
