@@ -38,14 +38,15 @@ void append_neighbor_page(Shards&& shards, Graph::Neighbors (Graph::*side)(Graph
   std::vector<Graph::Vertex> found;
   for (auto& shard : shards) {
     const std::shared_lock lock(shard.lock);
-    const auto earlier = std::ssize(found);
-    std::size_t taken = 0;
+    std::vector<Graph::Vertex> taken;
     for (const Graph::Vertex neighbor : (shard.edges->*side)(asked.vertex)) {
       if (neighbor < asked.other) continue;
-      found.push_back(neighbor);
-      if (++taken == wanted) break;
+      taken.push_back(neighbor);
+      if (taken.size() == wanted) break;
     }
-    std::inplace_merge(found.begin(), found.begin() + earlier, found.end());
+    std::vector<Graph::Vertex> merged(found.size() + taken.size());
+    std::ranges::merge(found, taken, merged.begin());
+    found = std::move(merged);
     if (found.size() > wanted) found.resize(wanted);
   }
   std::optional<Graph::Vertex> next;
