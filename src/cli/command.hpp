@@ -10,6 +10,7 @@
 
 namespace perdure::cli {
 
+/// A command that runs another program may also pass that one's status on.
 enum class Exit {
   success = 0,
   negative = 1,  ///< The command worked and the answer is no: no such key, damage, findings.

@@ -21,6 +21,11 @@ namespace {
 constexpr std::string_view header_name = "header";
 constexpr std::string_view unfinished_name = "header.new";
 constexpr Magic header_magic = {'P', 'D', 'H', 'E', 'A', 'P', '\r', '\n'};
+constexpr Magic process_magic = {'P', 'D', 'P', 'R', 'O', 'C', '\r', '\n'};
+
+const Magic& magic_of(HeapDirectory::Content content) {
+  return content == HeapDirectory::Content::heap ? header_magic : process_magic;
+}
 
 // The lock space. The length of the writer's locks carries a number: its process id, and its epoch.
 constexpr std::uint64_t writer_lock_start = 0;
@@ -45,8 +50,8 @@ bool has(const std::vector<std::string>& names, std::string_view name) {
 }  // namespace
 
 HeapDirectory::HeapDirectory(const std::filesystem::path& path, const Options& options, Existing existing,
-                             Populate populate)
-    : medium_(open_medium(path, options)), engine_(engine_or_default(options)) {
+                             Populate populate, Content content)
+    : medium_(open_medium(path, options)), content_(content), engine_(engine_or_default(options)) {
   constexpr int max_attempts = 100;
   for (int attempt = 1; !try_open(options, existing, populate); ++attempt) {
     if (attempt == max_attempts)
@@ -120,7 +125,7 @@ void HeapDirectory::create(Populate populate) {
   medium_->sync();
   uuid_ = Uuid::generate();
   const HeaderFields fields{static_cast<std::uint64_t>(engine_)};
-  write_file_header(*header_, header_magic, uuid_, bytes_of(fields));
+  write_file_header(*header_, magic_of(content_), uuid_, bytes_of(fields));
   header_->sync();
   populate(*medium_, uuid_);
   medium_->sync_parent();
@@ -130,10 +135,14 @@ void HeapDirectory::create(Populate populate) {
 void HeapDirectory::read_header(Access access) {
   Magic magic{};
   header_->read(0, mutable_bytes_of(magic));
-  if (magic != header_magic && !has(medium_->list(), log::AnchorFile::name)) {
+  if (magic != magic_of(content_) && (magic == header_magic || magic == process_magic)) {
+    fail(ErrorCode::not_a_heap, "{} holds {}", medium_->path(),
+         magic == header_magic ? "a heap" : "the checkpoints of 'perdure run', and no heap");
+  }
+  if (magic != magic_of(content_) && !has(medium_->list(), log::AnchorFile::name)) {
     fail(ErrorCode::not_a_heap, "{} is not a heap: {} is some other file", medium_->path(), header_->path());
   }
-  const FileHeader header = read_file_header(*header_, header_magic, std::nullopt, access);
+  const FileHeader header = read_file_header(*header_, magic_of(content_), std::nullopt, access);
   const std::uint64_t engine = header.body_as<HeaderFields>().engine;
   if (engine > static_cast<std::uint64_t>(Options::Engine::clobber)) {
     fail(ErrorCode::unsupported, "{} names the unknown engine {}. Use a newer Perdure", header_->path(),

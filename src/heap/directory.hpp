@@ -42,10 +42,12 @@ class HeapDirectory {
   using Populate = FunctionRef<void(Medium&, const Uuid&)>;
 
   enum class Existing { open, refuse };
+  /// A process's checkpoints have the same files, under another magic number.
+  enum class Content { heap, process };
 
   /// Opens the heap, taking the writer's lock unless `readonly`. Creates it if `options` allow.
   HeapDirectory(const std::filesystem::path& path, const Options& options, Existing existing,
-                Populate populate);
+                Populate populate, Content content = Content::heap);
 
   [[nodiscard]] Medium& medium() const { return *medium_; }
   [[nodiscard]] const Uuid& uuid() const { return uuid_; }
@@ -73,6 +75,7 @@ class HeapDirectory {
   void lock(LockRange range, Access access, const Options& options);
 
   std::unique_ptr<Medium> medium_;
+  Content content_;
   std::unique_ptr<File> header_;
   Uuid uuid_;
   Options::Engine engine_;

@@ -177,4 +177,9 @@ std::unique_ptr<Medium> open_file_medium(const std::filesystem::path& path, cons
                                       has_sectors);
 }
 
+void sync_file_system(const std::string& directory) {
+  const Descriptor opened([&] { return ::open(directory.c_str(), directory_flags); });
+  if (!opened || ::syncfs(opened.get()) != 0) fail_system(errno, directory, "sync its file system");
+}
+
 }  // namespace perdure

@@ -133,4 +133,7 @@ std::unique_ptr<Medium> open_medium(const std::filesystem::path& path, const Opt
 /// `dax-emulated`.
 std::unique_ptr<Medium> open_unrecorded_medium(const std::filesystem::path& path, const Options& options);
 
+/// Makes all durable that has been written to the file system of this directory, by anyone.
+void sync_file_system(const std::string& directory);
+
 }  // namespace perdure

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <perdure/options.hpp>
 
 #include <memory>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "base/bytes.hpp"
+#include "base/descriptor.hpp"
 
 namespace perdure::track {
 
@@ -37,6 +39,12 @@ class PageTracker {
 /// The kernel write-protects collected pages, and notes the first write to each. Needs Linux 6.7, and no
 /// privilege. Throws `Error` with the reason if it is forbidden, absent or fails its self-test.
 std::unique_ptr<PageTracker> make_userfaultfd_tracker();
+
+/// The same for the memory of another process, which has opened `faults` with `userfaultfd_flags`. It does no
+/// self-test. Collecting throws for memory that it has not covered, or that has been mapped anew since.
+std::unique_ptr<PageTracker> make_userfaultfd_tracker(Descriptor faults, pid_t process);
+/// The last is UFFD_USER_MODE_ONLY, which needs no privilege.
+inline constexpr int userfaultfd_flags = O_CLOEXEC | 1;
 
 /// Works everywhere, by reporting every page. The caller's comparison does the rest.
 std::unique_ptr<PageTracker> make_compare_tracker();

@@ -16,7 +16,6 @@ namespace perdure::track {
 namespace {
 
 // The kernel's interface since Linux 6.7, which Debian 12's headers predate.
-constexpr int user_mode_only = 1;
 constexpr std::uint64_t feature_protect_unpopulated = 1U << 13;
 constexpr std::uint64_t feature_protect_async = 1U << 15;
 constexpr std::uint64_t scan_protects_matches = 1U << 0;
@@ -58,14 +57,12 @@ uffdio_range range_of(Bytes memory) {
 
 class UserfaultfdTracker final : public PageTracker {
  public:
-  UserfaultfdTracker() {
-    faults_ =
-        Descriptor([] { return static_cast<int>(::syscall(SYS_userfaultfd, O_CLOEXEC | user_mode_only)); });
+  UserfaultfdTracker(Descriptor faults, const std::string& page_map_path) : faults_(std::move(faults)) {
     require(static_cast<bool>(faults_), "be opened");
     uffdio_api api{UFFD_API, feature_protect_async | feature_protect_unpopulated, 0};
     require(::ioctl(faults_.get(), UFFDIO_API, &api) == 0, "protect pages asynchronously before Linux 6.7");
-    page_map_ = Descriptor([] { return ::open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC); });
-    require(static_cast<bool>(page_map_), "open /proc/self/pagemap");
+    page_map_ = Descriptor([&] { return ::open(page_map_path.c_str(), O_RDONLY | O_CLOEXEC); });
+    require(static_cast<bool>(page_map_), "open " + page_map_path);
   }
 
   [[nodiscard]] Options::Tracker kind() const override { return Options::Tracker::userfaultfd; }
@@ -137,9 +134,16 @@ void self_test(PageTracker& tracker) {
 }  // namespace
 
 std::unique_ptr<PageTracker> make_userfaultfd_tracker() {
-  auto tracker = std::make_unique<UserfaultfdTracker>();
+  const std::string page_map_path = "/proc/self/pagemap";
+  auto tracker = std::make_unique<UserfaultfdTracker>(
+      Descriptor([] { return static_cast<int>(::syscall(SYS_userfaultfd, userfaultfd_flags)); }),
+      page_map_path);
   self_test(*tracker);
   return tracker;
+}
+
+std::unique_ptr<PageTracker> make_userfaultfd_tracker(Descriptor faults, pid_t process) {
+  return std::make_unique<UserfaultfdTracker>(std::move(faults), format_text("/proc/{}/pagemap", process));
 }
 
 }  // namespace perdure::track

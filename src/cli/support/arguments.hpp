@@ -56,6 +56,16 @@ class Arguments {
 
   void flag(std::string_view name, bool& into, std::string_view help);
 
+  struct OtherCommand {
+    std::vector<std::string>* words = nullptr;
+    std::string help;
+  };
+  /// Another program's command line, which must follow `--`.
+  void command(std::vector<std::string>& into, std::string_view help) {
+    other_command_ = {&into, std::string(help)};
+  }
+  [[nodiscard]] const OtherCommand& other_command() const { return other_command_; }
+
   /// In place of all the above: the command gets its words unparsed, `--help` too.
   void verbatim(std::vector<std::string>& into) { verbatim_ = &into; }
 
@@ -68,6 +78,7 @@ class Arguments {
                 std::string_view help, std::function<void(const std::string&)> store);
 
   std::vector<Argument> all_;
+  OtherCommand other_command_;
   std::vector<std::string>* verbatim_ = nullptr;
 };
 

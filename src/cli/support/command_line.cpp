@@ -85,8 +85,12 @@ std::string describe_mistake(const CLI::App& parser, const CLI::ParseError& erro
   return error.what();
 }
 
+[[noreturn]] void fail_without_command(std::string_view path) {
+  fail(ErrorCode::invalid_argument, "name a program after --, as in '{} [OPTIONS] -- CMD ARGS'", path);
+}
+
 // Each command has a parser to itself. As CLI11 subcommands, they would take some keys for syntax.
-Exit run_command(const CommandEntry& entry, const std::string& path, Words words) {
+Exit parse_and_run(const CommandEntry& entry, const std::string& path, Words words) {
   const std::unique_ptr<Command> command = entry.make();
   Arguments arguments;
   command->declare(arguments);
@@ -96,6 +100,12 @@ Exit run_command(const CommandEntry& entry, const std::string& path, Words words
   }
 
   CLI::App parser(std::string(entry.summary), path);
+  if (const Arguments::OtherCommand& other = arguments.other_command(); other.words != nullptr) {
+    const auto dashes = std::ranges::find(words, "--");
+    other.words->assign(dashes == words.end() ? dashes : dashes + 1, words.end());
+    words = {words.begin(), dashes};
+    parser.footer(format_text("  -- CMD ARGS...        {}", other.help));
+  }
   parser.get_formatter()->column_width(24);
   for (const Argument& argument : arguments.all()) add_to(parser, argument);
   try {
@@ -104,15 +114,20 @@ Exit run_command(const CommandEntry& entry, const std::string& path, Words words
     print(parser.help());
     return Exit::success;
   } catch (const CLI::ParseError& error) {
+    if (arguments.other_command().words != nullptr && arguments.other_command().words->empty())
+      fail_without_command(path);
     fail(ErrorCode::invalid_argument, "{}. See '{} --help'", describe_mistake(parser, error), path);
   }
+  if (arguments.other_command().words != nullptr && arguments.other_command().words->empty())
+    fail_without_command(path);
   return command->run();
 }
 
 /// With `wants_help`, the words only name the command to describe.
 Exit run_entry(const CommandEntry& entry, const std::string& path, Words words, bool wants_help) {
   if (entry.make != nullptr) {
-    return wants_help ? run_command(entry, path, {{std::string("--help")}}) : run_command(entry, path, words);
+    return wants_help ? parse_and_run(entry, path, {{std::string("--help")}})
+                      : parse_and_run(entry, path, words);
   }
   if (words.empty()) {
     if (!wants_help) fail(ErrorCode::invalid_argument, "no command given\n\n{}", overview(entry, path));

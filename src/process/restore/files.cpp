@@ -1,0 +1,126 @@
+#include "process/restore/files.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+
+#include "base/error.hpp"
+#include "process/control/procfs.hpp"
+#include "process/stamps.hpp"
+
+namespace perdure::process {
+namespace {
+
+/// Messages are often sent to a new file at each start, and no result depends on the old ones.
+bool holds_only_messages(const OpenFile& file) {
+  return file.number == STDERR_FILENO && (file.flags & O_ACCMODE) == O_WRONLY;
+}
+
+std::uint64_t size_of(int descriptor) {
+  struct stat status{};
+  ::fstat(descriptor, &status);
+  return static_cast<std::uint64_t>(status.st_size);
+}
+
+}  // namespace
+
+void require_same_files(const ProcessState& state, bool trusts_data) {
+  const auto require = [&](const FileStamp& stamp, std::string_view what) {
+    const bool is_code = stamp.check == FileStamp::Check::content;
+    const std::string difference = is_code || !trusts_data ? difference_from(stamp) : "";
+    if (difference.empty()) return;
+    std::string_view remedy =
+        is_code ? "Put the old one back" : "Put it back, or go on regardless with --trust-files";
+    if (difference.ends_with("only 0"))
+      remedy = "A > on this command empties a file. Leave it out, or use >>";
+    fail(ErrorCode::schema_mismatch, "{} {} {}. {}", what, stamp.path, difference, remedy);
+  };
+  for (const FileStamp& stamp : state.mapped_files) {
+    const bool is_code = stamp.check == FileStamp::Check::content;
+    require(stamp, stamp.path == state.executable ? "the executable"
+                   : is_code                      ? "the library"
+                                                  : "the mapped file");
+  }
+  for (const OpenFile& file : state.files) {
+    if (file.kind != OpenFile::Kind::path || holds_only_messages(file)) continue;
+    require(file.stamp, file.stamp.check == FileStamp::Check::start ? "the output" : "the input");
+  }
+}
+
+ReopenedFiles::ReopenedFiles(const ProcessState& state) : pipes_(state.pipes.size()) {
+  for (const OpenFile& file : state.files) lowest_ = std::max(lowest_, file.number + 1);
+  for (const OpenFile& file : state.files) {
+    int source = -1;
+    if (file.kind == OpenFile::Kind::path) {
+      source = reopen(file);
+    } else if (file.kind == OpenFile::Kind::pipe) {
+      source = pipe_end(file, state.pipes.at(static_cast<std::size_t>(file.other)));
+    } else if (file.kind == OpenFile::Kind::duplicate) {
+      const auto original = std::ranges::find(descriptors_, file.other, &std::pair<int, int>::first);
+      if (original == descriptors_.end())
+        fail(ErrorCode::damaged, "a checkpoint names a descriptor that it lacks");
+      source = original->second;
+    } else if (::fcntl(file.other, F_GETFD) == 0) {
+      source = keep(file.other, "an inherited descriptor");
+    } else {
+      fail(ErrorCode::invalid_argument,
+           "the program was started with descriptor {0} open. Give this command one too, as with "
+           "{0}>/dev/null",
+           file.other);
+    }
+    descriptors_.emplace_back(file.number, source);
+  }
+  // An end that the process had closed must be closed here too.
+  pipes_.clear();
+}
+
+int ReopenedFiles::keep(int descriptor, std::string_view name) {
+  if (!kept_.emplace_back([&] { return ::fcntl(descriptor, F_DUPFD_CLOEXEC, lowest_); }))
+    fail_system(errno, name, "open it again");
+  return kept_.back().get();
+}
+
+int ReopenedFiles::reopen(const OpenFile& file) {
+  const FileStamp& stamp = file.stamp;
+  const bool has_lost_messages = holds_only_messages(file) && !difference_from(stamp).empty();
+  const bool is_lost = has_lost_messages && ::access(stamp.path.c_str(), W_OK) != 0;
+  const int kept =
+      is_lost ? keep(STDERR_FILENO, "standard error")
+              : keep(open_path(stamp.path, file.flags & ~(O_CREAT | O_EXCL | O_TRUNC)).get(), stamp.path);
+  if (is_lost) return kept;
+  const std::uint64_t offset = has_lost_messages ? size_of(kept) : file.offset;
+  if (offset != 0 && ::lseek(kept, static_cast<off_t>(offset), SEEK_SET) < 0)
+    fail_system(errno, stamp.path, "seek");
+  if (stamp.check == FileStamp::Check::start && (file.flags & O_ACCMODE) != O_RDONLY && !has_lost_messages) {
+    cuts_.push_back({kept, &stamp});
+  }
+  return kept;
+}
+
+int ReopenedFiles::pipe_end(const OpenFile& file, const Pipe& pipe) {
+  std::array<Descriptor, 2>& ends = pipes_.at(static_cast<std::size_t>(file.other));
+  if (!ends[0]) {
+    std::array<int, 2> made = {-1, -1};
+    ends[0] = Descriptor([&] { return ::pipe2(made.data(), O_CLOEXEC | O_NONBLOCK) == 0 ? made[0] : -1; });
+    ends[1] = Descriptor([&] { return made[1]; });
+    if (!ends[0] || ::fcntl(made[1], F_SETPIPE_SZ, pipe.capacity_bytes) < 0 ||
+        std::cmp_not_equal(::write(made[1], pipe.content.data(), pipe.content.size()), pipe.content.size())) {
+      fail_system(errno, "a pipe of the program's", "make it again");
+    }
+  }
+  const int kept = keep(ends.at((file.flags & O_ACCMODE) == O_RDONLY ? 0 : 1).get(), "a pipe");
+  ::fcntl(kept, F_SETFL, file.flags & O_NONBLOCK);
+  return kept;
+}
+
+void ReopenedFiles::cut_outputs_back() const {
+  for (const Cut& cut : cuts_) {
+    if (size_of(cut.descriptor) <= cut.stamp->size_bytes) continue;
+    if (::ftruncate(cut.descriptor, static_cast<off_t>(cut.stamp->size_bytes)) != 0)
+      fail_system(errno, cut.stamp->path, "cut it back");
+  }
+}
+
+}  // namespace perdure::process
