@@ -7,7 +7,7 @@
 
 #include "base/error.hpp"
 #include "process/control/launch.hpp"
-#include "process/control/procfs.hpp"
+#include "process/control/survivors.hpp"
 #include "process/host.hpp"
 #include "process/restore/files.hpp"
 #include "process/restore/restore.hpp"
@@ -36,49 +36,6 @@ Options storage_of(const RunOptions& options, bool may_create) {
   storage.lock_wait = std::max<microseconds>(storage.lock_wait, std::chrono::seconds(2));
   return storage;
 }
-
-/// A killed supervisor's program dies too, but a little later, and meanwhile may still add to its outputs. So
-/// the file `running` names it, by its id and the time of its start.
-class ProgramNote {
- public:
-  explicit ProgramNote(Medium& directory) : directory_(directory) {}
-
-  void write(pid_t process) const {
-    const std::array<std::uint64_t, 2> note = {static_cast<std::uint64_t>(process),
-                                               read_stat(process).at(start_field)};
-    directory_.open_or_create(name)->write(0, bytes_of(note));
-  }
-
-  void await_end() const {
-    std::array<std::uint64_t, 2> note{};
-    if (const std::unique_ptr<File> file = directory_.open(name, Access::read))
-      file->read(0, mutable_bytes_of(note));
-    const Clock::time_point deadline = Clock::now() + std::chrono::minutes(1);
-    while (is_alive(static_cast<pid_t>(note[0]), note[1])) {
-      if (Clock::now() > deadline)
-        fail(ErrorCode::locked, "{} is in use: its program still runs, as process {}", directory_.path(),
-             note[0]);
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
-    }
-  }
-
- private:
-  static constexpr std::string_view name = "running";
-  static constexpr std::size_t start_field = 22;
-
-  static bool is_alive(pid_t process, std::uint64_t start) {
-    constexpr std::size_t threads_field = 20;
-    constexpr std::size_t memory_field = 23;
-    try {
-      const std::vector<std::uint64_t> stat = read_stat(process);
-      return stat[start_field] == start && (stat[threads_field] > 1 || stat[memory_field] != 0);
-    } catch (const Error&) {
-      return false;
-    }
-  }
-
-  Medium& directory_;
-};
 
 /// It holds one for each of the program's outputs, and at a resume for all of its files.
 void allow_many_descriptors() {
@@ -137,12 +94,11 @@ Ending run_program(const std::vector<std::string>& command, const RunOptions& op
          options.directory.string(), found->exit_status >= 0 ? "a finished" : "an unfinished",
          found->command.at(0), found->exit_status >= 0 ? "For another," : "Go on with 'perdure resume', or");
   }
-  const ProgramNote note(vault.directory());
-  note.await_end();
+  await_survivors(vault.identity(), options.directory.string());
   SignalRelay signals;
   Launch launch({command, signals.former_mask(), signals.ignored_children()});
   allow_many_descriptors();
-  note.write(launch.tracee().id());
+  mark_as_of_run(launch.tracee().id(), vault.identity());
   const Run run = {command, static_cast<std::uint64_t>(interval.count()),
                    static_cast<std::uint8_t>(options.keeps_whole_stacks)};
   Capturer capturer(launch.tracee(), vault, {run, options.storage.tracker, inherited});
@@ -162,10 +118,10 @@ Ending resume_program(const RunOptions& options, const Observer& observer) {
   const ProcessState& state = found->process;
   const microseconds interval = checked_interval(options.interval.value_or(microseconds(run.interval_us)));
   run.interval_us = static_cast<std::uint64_t>(interval.count());
-  const ProgramNote note(vault.directory());
-  note.await_end();
+  await_survivors(vault.identity(), options.directory.string());
   require_host(state.host);
   require_same_files(state, options.trusts_files);
+  for (const std::string& note : check_streams(state, options.trusts_files)) observer.on_message(note);
   allow_many_descriptors();
   auto files = std::make_unique<ReopenedFiles>(state);
 
@@ -179,7 +135,7 @@ Ending resume_program(const RunOptions& options, const Observer& observer) {
     plan.clock_shifts_ns = clock_shifts_for(state);
   }
   Launch launch(plan);
-  note.write(launch.tracee().id());
+  mark_as_of_run(launch.tracee().id(), vault.identity());
   Capturer capturer(launch.tracee(), vault, {run, options.storage.tracker, inherited, plan.clock_shifts_ns});
   try {
     restore_process(launch.tracee(), state, vault, !options.takes_new_ids);

@@ -40,6 +40,12 @@ std::uint64_t checksum_of(const File& file, const FileStamp& stamp) {
   return checksum_of(file, stamp, [](std::string_view /*piece*/) {});
 }
 
+std::uint64_t identity_of(const std::string& path) {
+  struct statx status{};
+  ::statx(AT_FDCWD, path.c_str(), 0, STATX_INO | STATX_BTIME, &status);
+  return checksum(bytes_of(status.stx_btime), status.stx_ino);
+}
+
 std::string difference_from(const FileStamp& stamp) {
   using Check = FileStamp::Check;
   struct stat status{};
@@ -51,12 +57,14 @@ std::string difference_from(const FileStamp& stamp) {
   if (stamp.check == Check::start && found.size_bytes < stamp.size_bytes) {
     return format_text("had {} bytes at the checkpoint, and has only {}", stamp.size_bytes, found.size_bytes);
   }
-  const bool is_same =
-      (stamp.check == Check::start || found.size_bytes == stamp.size_bytes) &&
-      (stamp.check == Check::time
-           ? found.changed_ns == stamp.changed_ns
-           : stamp.checked_from == stamp.size_bytes ||
-                 checksum_of(*open_file(stamp.path, stamp.path, O_RDONLY), stamp) == stamp.checksum);
+  bool is_same = stamp.check == Check::start || found.size_bytes == stamp.size_bytes;
+  if (stamp.check == Check::time) {
+    is_same = is_same && found.changed_ns == stamp.changed_ns;
+  } else if (stamp.checked_from != stamp.size_bytes) {
+    is_same = is_same && checksum_of(*open_file(stamp.path, stamp.path, O_RDONLY), stamp) == stamp.checksum;
+  } else if (found.size_bytes != stamp.size_bytes && identity_of(stamp.path) != stamp.identity) {
+    return "is another file than at the checkpoint";
+  }
   return is_same ? "" : "has changed since the checkpoint";
 }
 

@@ -16,6 +16,9 @@ std::unique_ptr<File> open_file(const std::string& path, const std::string& name
 /// With no check.
 FileStamp stamp_of(std::string path, const struct stat& status);
 
+/// Tells a file from any other that has had its name, on this machine.
+std::uint64_t identity_of(const std::string& path);
+
 /// Of the bytes from `stamp.checked_from` to its size, each piece of which `look` gets to see.
 std::uint64_t checksum_of(const File& file, const FileStamp& stamp,
                           detail::FunctionRef<void(std::string_view)> look);

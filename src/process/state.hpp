@@ -40,8 +40,10 @@ struct FileStamp {
   std::uint64_t changed_ns = 0;
   std::uint64_t checked_from = 0;
   std::uint64_t checksum = 0;
+  /// Of an output. It stands in for the checksum if that covers nothing.
+  std::uint64_t identity = 0;
 
-  auto fields() { return std::tie(path, check, size_bytes, changed_ns, checked_from, checksum); }
+  auto fields() { return std::tie(path, check, size_bytes, changed_ns, checked_from, checksum, identity); }
 };
 
 /// One mapping.
@@ -77,8 +79,10 @@ struct OpenFile {
   std::int32_t flags = 0;
   std::uint64_t offset = 0;
   FileStamp stamp{};
+  /// 1 for an inherited input, such as a pipe, of which the process has been seen to take a part.
+  std::uint8_t is_midstream = 0;
 
-  auto fields() { return std::tie(number, kind, other, flags, offset, stamp); }
+  auto fields() { return std::tie(number, kind, other, flags, offset, stamp, is_midstream); }
 };
 
 struct Pipe {
@@ -109,7 +113,9 @@ struct SignalStack {
 /// The bounds of code, data, `brk`, stack, arguments and environment, in the order of `prctl_mm_map`.
 using Bounds = std::array<std::uint64_t, 11>;
 inline constexpr std::size_t brk_bound = 5;
+/// The seconds and microseconds of its period, and of the time that is left.
 using IntervalTimer = std::array<std::uint64_t, 4>;
+inline bool is_running(const IntervalTimer& timer) { return timer[2] != 0 || timer[3] != 0; }
 using Limit = std::array<std::uint64_t, 2>;
 using PendingSignal = std::array<std::uint32_t, sizeof(siginfo_t) / 4>;
 

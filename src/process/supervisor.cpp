@@ -3,52 +3,23 @@
 #include <poll.h>
 #include <sys/eventfd.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 
 #include "base/error.hpp"
-#include "process/control/procfs.hpp"
 
 namespace perdure::process {
 namespace {
 
+using Occasion = Capturer::Occasion;
+
 /// The program runs for at least this many times as long as it was paused.
 constexpr int running_per_pause = 4;
-
-/// Whether `sender`, as the process sees it, is the process itself.
-bool is_own(pid_t process, pid_t sender) {
-  try {
-    const std::string status = read_text(proc_path(process, "status"));
-    const std::vector<std::string_view> ids = split_words(field_of(status, "NSpid:"));
-    return std::cmp_equal(sender,
-                          ids.empty() ? static_cast<std::uint64_t>(process) : parse_number(ids.back()));
-  } catch (const Error&) {
-    return true;
-  }
-}
+/// A program may fail because its child had the job's SIGTERM, a moment before this process has it.
+constexpr std::chrono::milliseconds stop_lag{20};
 
 }  // namespace
-
-SignalRelay::SignalRelay() : ignored_children_(::signal(SIGCHLD, SIG_DFL) == SIG_IGN) {
-  sigset_t all;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_BLOCK, &all, &former_mask_);
-  signals_ = Descriptor([&] { return ::signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK); });
-  if (!signals_) fail_system(errno, "this process", "watch its signals");
-}
-
-SignalRelay::~SignalRelay() {
-  // They were meant for the program, which has gone.
-  while (take()) continue;
-  ::pthread_sigmask(SIG_SETMASK, &former_mask_, nullptr);
-}
-
-std::optional<signalfd_siginfo> SignalRelay::take() {
-  signalfd_siginfo signal{};
-  return ::read(signals_.get(), &signal, sizeof signal) > 0 ? std::optional(signal) : std::nullopt;
-}
 
 Supervisor::Supervisor(Tracee& tracee, Capturer& capturer, SignalRelay& signals, const Observer& observer,
                        std::chrono::microseconds interval)
@@ -57,66 +28,52 @@ Supervisor::Supervisor(Tracee& tracee, Capturer& capturer, SignalRelay& signals,
       signals_(signals),
       observer_(observer),
       interval_(interval),
-      due_(Clock::now() + interval),
       stored_bell_([] { return ::eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK); }) {
   if (!stored_bell_) fail_system(errno, "this process", "make an eventfd");
 }
 
 Ending Supervisor::run(bool is_restored) {
-  // A scheduler sends SIGTERM to all of a job's processes, and the program would clean up before its
-  // checkpoint.
-  tracee_.filter_signals([this](int number, pid_t sender) {
-    if (number != SIGTERM || is_own(tracee_.id(), sender)) return true;
-    is_stop_wanted_ = true;
-    return false;
+  tracee_.filter_signals([&signals = signals_, program = tracee_.id()](int number, pid_t sender) {
+    return signals.lets_through(program, number, sender);
   });
   // Nothing that it does may come before a checkpoint that can take it back.
-  if (!is_restored && begin_checkpoint(false)) finish_checkpoint();
+  if (!is_restored && begin_checkpoint(Occasion::start)) finish_checkpoint();
   tracee_.release();
-  while (!tracee_.end_status()) {
-    if (is_stop_wanted_) return stop();
-    if (!storing_.valid() && !has_given_up_ && Clock::now() >= due_) {
-      due_ = Clock::now() + interval_;
-      if (!tracee_.is_stopped()) begin_checkpoint(true);
-      tracee_.release();
-    } else {
-      wait();
-    }
+  Clock::time_point due = Clock::now() + interval_;
+  while (!tracee_.end_status() && !signals_.is_stop_wanted()) {
+    const bool is_free = !storing_.valid() && !has_given_up_;
+    wait(is_free ? std::optional(due) : std::nullopt);
+    const Clock::time_point start = Clock::now();
+    if (!is_free || start < due || tracee_.end_status() || signals_.is_stop_wanted()) continue;
+    if (!tracee_.is_stopped()) begin_checkpoint(Occasion::interval);
+    tracee_.release();
+    due = std::max(start + interval_, start + (running_per_pause + 1) * (Clock::now() - start));
   }
   finish_checkpoint();
   const int status = tracee_.end_status().value_or(0);
+  const Clock::time_point deadline = Clock::now() + (status == 0 ? Clock::duration() : stop_lag);
+  do wait(deadline);
+  while (!signals_.is_stop_wanted() && Clock::now() < deadline);
+  if (signals_.is_stop_wanted()) return stop();
   return WIFEXITED(status) ? Ending{Ending::Kind::exited, WEXITSTATUS(status)}
                            : Ending{Ending::Kind::killed, WTERMSIG(status)};
 }
 
-void Supervisor::wait() {
+void Supervisor::wait(std::optional<Clock::time_point> deadline) {
+  if (const std::optional<Clock::time_point> due = signals_.next_due())
+    deadline = std::min(*due, deadline.value_or(*due));
   std::array<pollfd, 2> watched = {{{signals_.descriptor(), POLLIN, 0}, {stored_bell_.get(), POLLIN, 0}}};
-  const std::int64_t left_ns =
-      std::max<std::int64_t>(std::chrono::nanoseconds(due_ - Clock::now()).count(), 0);
+  const Clock::time_point now = Clock::now();
+  const std::int64_t left_ns = std::chrono::nanoseconds(std::max(deadline.value_or(now), now) - now).count();
   const timespec left = {left_ns / 1'000'000'000, left_ns % 1'000'000'000};
-  ::ppoll(watched.data(), watched.size(), storing_.valid() || has_given_up_ ? nullptr : &left, nullptr);
-  while (const std::optional<signalfd_siginfo> signal = signals_.take()) relay(*signal);
-  tracee_.take_events();
+  ::ppoll(watched.data(), watched.size(), deadline ? &left : nullptr, nullptr);
+  signals_.serve(tracee_);
   if (watched[1].revents != 0) finish_checkpoint();
-  // The shell watches this process, and not the program.
-  if (tracee_.is_stopped() && std::exchange(follows_program_to_sleep_, false)) ::kill(::getpid(), SIGSTOP);
 }
 
-void Supervisor::relay(const signalfd_siginfo& signal) {
-  const auto number = static_cast<int>(signal.ssi_signo);
-  if (number == SIGTERM) is_stop_wanted_ = true;
-  if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU) follows_program_to_sleep_ = true;
-  if (number == SIGCONT) follows_program_to_sleep_ = false;
-  // What the kernel sends is about this process, or comes from the terminal, which tells the program too.
-  // Only a session's leader hears that the terminal has gone.
-  const bool is_sent = signal.ssi_code <= 0 && std::cmp_not_equal(signal.ssi_pid, ::getpid());
-  const bool is_hangup = number == SIGHUP && ::getsid(0) == ::getpid();
-  if (number != SIGTERM && (is_sent || is_hangup) && !tracee_.end_status()) ::kill(tracee_.id(), number);
-}
-
-bool Supervisor::begin_checkpoint(bool has_run) {
+bool Supervisor::begin_checkpoint(Occasion occasion) {
   try {
-    // A pause is not for nothing, and makes a few calls fail.
+    // While an obstacle lasts, a pause would be for nothing.
     std::vector<std::string> obstacles = is_hindered_ ? capturer_.glance() : std::vector<std::string>();
     if (obstacles.empty()) {
       const Clock::time_point start = Clock::now();
@@ -126,17 +83,18 @@ bool Supervisor::begin_checkpoint(bool has_run) {
           name_obstacles({"a main thread that has ended"});
         return false;
       }
-      obstacles = capturer_.capture(has_run);
-      if (has_run && !is_stop_wanted_) tracee_.release();
+      // It may have been sent SIGTERM during that.
+      if (signals_.is_stop_wanted() && occasion == Occasion::interval) return false;
+      obstacles = capturer_.capture(occasion);
+      if (occasion == Occasion::interval) tracee_.release();
       pause_ = Clock::now() - start;
-      due_ = std::max(due_, Clock::now() + running_per_pause * pause_);
     }
     is_hindered_ = !obstacles.empty();
     name_obstacles(obstacles);
     if (is_hindered_) return false;
     storing_ = std::async(std::launch::async, [this] {
-      const std::unique_ptr<Descriptor, void (*)(Descriptor*)> ring(
-          &stored_bell_, [](Descriptor* bell) { ::eventfd_write(bell->get(), 1); });
+      const auto ring = [](Descriptor* bell) { ::eventfd_write(bell->get(), 1); };
+      const std::unique_ptr<Descriptor, decltype(ring)> rings_at_end(&stored_bell_, ring);
       return capturer_.store();
     });
     return true;
@@ -170,7 +128,8 @@ void Supervisor::name_obstacles(const std::vector<std::string>& obstacles) {
   for (const std::string& obstacle : obstacles) {
     if (named_obstacles_.size() == max_named || !named_obstacles_.insert(obstacle).second) continue;
     observer_.on_message(format_text(
-        "no checkpoint while the program has {}. It runs on, and the last one is kept", obstacle));
+        "no checkpoint while the program has {}. {}", obstacle,
+        signals_.is_stop_wanted() ? "The last one is kept" : "It runs on, and the last one is kept"));
   }
 }
 
@@ -180,22 +139,13 @@ void Supervisor::give_up(const std::exception& failure) {
       format_text("no more checkpoints: {}. The program runs on, and the last one is kept", failure.what()));
 }
 
+// It tries once. The program's children and its input's writer may have had the same signal, and a program
+// that went on would take their deaths for ends in the ordinary way. For the same reason no exit counts from
+// here on.
 Ending Supervisor::stop() {
-  // An obstacle may be a passing one, such as a child that has had the same signal.
-  constexpr std::chrono::milliseconds retry_interval{20};
-  const Clock::time_point deadline = Clock::now() + std::chrono::seconds(2);
-  finish_checkpoint();
-  bool is_saved = false;
-  while (!has_given_up_ && !tracee_.end_status() && Clock::now() < deadline) {
-    is_saved = begin_checkpoint(true) && finish_checkpoint();
-    if (is_saved) break;
-    tracee_.release();
-    due_ = Clock::now() + retry_interval;
-    if (!has_given_up_ && !tracee_.end_status()) wait();
-  }
+  const bool is_saved =
+      !has_given_up_ && !tracee_.end_status() && begin_checkpoint(Occasion::stop) && finish_checkpoint();
   tracee_.kill();
-  const int status = tracee_.end_status().value_or(0);
-  if (WIFEXITED(status)) return {Ending::Kind::exited, WEXITSTATUS(status)};
   return {Ending::Kind::stopped, SIGTERM, is_saved};
 }
 

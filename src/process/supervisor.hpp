@@ -1,39 +1,16 @@
 #pragma once
 
-#include <sys/signalfd.h>
-
 #include <future>
+#include <set>
 
-#include "base/threads.hpp"
 #include "process/capture/capturer.hpp"
 #include "process/runs.hpp"
+#include "process/signal_relay.hpp"
 
 namespace perdure::process {
 
-/// Takes over this process's signals, for as long as it lasts. Made before any thread is.
-class SignalRelay {
- public:
-  SignalRelay();
-  SignalRelay(const SignalRelay&) = delete;
-  SignalRelay& operator=(const SignalRelay&) = delete;
-  ~SignalRelay();
-
-  // As they were, for the program to inherit.
-  [[nodiscard]] const sigset_t& former_mask() const { return former_mask_; }
-  [[nodiscard]] bool ignored_children() const { return ignored_children_; }
-
-  [[nodiscard]] int descriptor() const { return signals_.get(); }
-  /// Nothing if none is waiting.
-  std::optional<signalfd_siginfo> take();
-
- private:
-  sigset_t former_mask_{};
-  bool ignored_children_;
-  Descriptor signals_;
-};
-
-/// Stays with a program to its end. It passes signals on, and takes checkpoints: it copies while the program
-/// is paused, and a thread stores the copy while the program goes on.
+/// Stays with a program to its end, and takes its checkpoints: it copies while the program is paused, and a
+/// thread stores the copy while the program goes on.
 class Supervisor {
  public:
   Supervisor(Tracee& tracee, Capturer& capturer, SignalRelay& signals, const Observer& observer,
@@ -43,10 +20,10 @@ class Supervisor {
   Ending run(bool is_restored);
 
  private:
-  void wait();
-  void relay(const signalfd_siginfo& signal);
-  /// False if it could not.
-  bool begin_checkpoint(bool has_run);
+  /// Until something happens, or at most until then.
+  void wait(std::optional<Clock::time_point> deadline);
+  /// False if it could not. It may leave the program paused.
+  bool begin_checkpoint(Capturer::Occasion occasion);
   /// False if it has failed.
   bool finish_checkpoint();
   void name_obstacles(const std::vector<std::string>& obstacles);
@@ -59,15 +36,12 @@ class Supervisor {
   const Observer& observer_;
   std::chrono::microseconds interval_;
 
-  Clock::time_point due_;
   std::chrono::nanoseconds pause_{};
   Descriptor stored_bell_;
   std::future<Capturer::Stored> storing_;
   std::set<std::string> named_obstacles_;
   bool is_hindered_ = false;
   bool has_given_up_ = false;
-  bool is_stop_wanted_ = false;
-  bool follows_program_to_sleep_ = false;
 };
 
 }  // namespace perdure::process

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 
 #include "base/error.hpp"
@@ -12,6 +13,9 @@
 
 namespace perdure::process {
 namespace {
+
+/// It rises whenever the process has waited for a child's end.
+constexpr std::size_t children_faults_field = 11;
 
 std::uint64_t filter_count(std::string_view status) {
   return parse_number(field_of(status, "Seccomp_filters:"));
@@ -67,7 +71,8 @@ Capturer::Capturer(Tracee& tracee, Vault& vault, Settings settings)
 
 void Capturer::take_as_stored(const ProcessState& restored) {
   for (const Region& region : restored.regions) stored_.push_back(region.range);
-  directory_ = restored.directory;
+  company_ = {0, restored.pipes.size()};
+  outputs_.note_other_writes(tracee_.id(), restored.directory);
   ProcessState state;
   state.host = host_;
   Obstacles ignored;
@@ -80,7 +85,8 @@ void Capturer::survey(ProcessState& state, std::vector<Mapped>& maps, Obstacles&
   maps = read_maps(tracee_.id());
   look_for_relatives(tracee_.id(), obstacles);
   layout_.describe(maps, state, obstacles);
-  describe_descriptors({tracee_.id(), settings_.inherited_descriptors, outputs, has_run}, state, obstacles);
+  describe_descriptors({tracee_.id(), settings_.inherited_descriptors, used_pipes_, outputs, has_run}, state,
+                       obstacles);
 }
 
 std::vector<std::string> Capturer::glance() {
@@ -133,14 +139,22 @@ void Capturer::start_watching(Puppet& puppet) {
   watch_ = std::make_unique<MemoryWatch>(tracee_.id(), *memory_, std::move(tracker), stored_);
 }
 
-std::vector<std::string> Capturer::capture(bool has_run) {
+std::vector<std::string> Capturer::capture(Occasion occasion) {
   captured_ = {};
   captured_.host = host_;
   Obstacles obstacles;
   try {
     std::vector<Mapped> maps;
-    survey(captured_, maps, obstacles, &outputs_, has_run);
+    survey(captured_, maps, obstacles, &outputs_, occasion != Occasion::start);
+    const Company company = {read_stat(tracee_.id()).at(children_faults_field), captured_.pipes.size()};
+    if (occasion == Occasion::stop && company != company_)
+      obstacles.add("just lost a child, or the writer of its input");
     if (obstacles.found.empty()) describe_threads(captured_, maps, obstacles);
+    if (obstacles.found.empty()) {
+      company_ = company;
+      note_reading();
+      outputs_.note_other_writes(tracee_.id(), captured_.directory);
+    }
   } catch (const Error& error) {
     obstacles.add("something that cannot be looked at ({})", error.what());
   }
@@ -158,17 +172,30 @@ std::vector<std::string> Capturer::capture(bool has_run) {
   return obstacles.found;
 }
 
+void Capturer::note_reading() {
+  for (OpenFile& file : captured_.files) {
+    const auto is_reading_it = [&](const Thread& thread) {
+      return thread.registers.orig_rax == SYS_read && std::cmp_equal(thread.registers.rdi, file.number);
+    };
+    // What it waits for now is not the start, as far as anyone can tell.
+    if (file.kind == OpenFile::Kind::inherited && file.stamp.path.starts_with("pipe:") &&
+        std::ranges::any_of(captured_.threads, is_reading_it)) {
+      used_pipes_.insert(file.stamp.path);
+      file.is_midstream = 1;
+    }
+  }
+}
+
 Capturer::Stored Capturer::store() {
   changes_.store();
   outputs_.sync();
-  directory_ = captured_.directory;
   Run run = settings_.run;
   run.process = std::move(captured_);
   return {vault_.commit(std::move(run)), stack_page_bytes_};
 }
 
 void Capturer::store_exit(int status) {
-  outputs_.sync_all(directory_);
+  outputs_.sync_all();
   Run run = settings_.run;
   run.exit_status = status;
   vault_.commit(std::move(run));

@@ -24,6 +24,8 @@ class Capturer {
     std::array<std::int64_t, 2> clock_shifts_ns{};
   };
 
+  enum class Occasion { start, interval, stop };
+
   struct Stored {
     Vault::Committed committed;
     /// What saving the stacks by whole pages would have taken.
@@ -40,7 +42,7 @@ class Capturer {
 
   /// The process is paused. Returns the obstacles, and if there are none `store` must follow. After an
   /// `Error` it is of no further use.
-  std::vector<std::string> capture(bool has_run);
+  std::vector<std::string> capture(Occasion occasion);
   /// Durable on return.
   Stored store();
 
@@ -48,10 +50,14 @@ class Capturer {
   void store_exit(int status);
 
  private:
+  /// Two counts that change when a child or an input has ended.
+  using Company = std::pair<std::uint64_t, std::size_t>;
+
   void survey(ProcessState& state, std::vector<Mapped>& maps, Obstacles& obstacles, Outputs* outputs,
               bool has_run);
   void describe_threads(ProcessState& state, std::span<const Mapped> maps, Obstacles& obstacles);
   void start_watching(Puppet& puppet);
+  void note_reading();
 
   Tracee& tracee_;
   Vault& vault_;
@@ -70,8 +76,8 @@ class Capturer {
   std::vector<Range> stored_;
   ThreadSurvey threads_;
 
-  /// The program's, at the last checkpoint.
-  std::string directory_ = ".";
+  std::set<std::string> used_pipes_;
+  Company company_{};
   ProcessState captured_;
   std::uint64_t stack_page_bytes_ = 0;
 };

@@ -45,10 +45,15 @@ Found look_at(pid_t process, int number) {
   return found;
 }
 
+[[noreturn]] void fail_to_inspect(std::string_view action) {
+  fail(ErrorCode::unsupported, "cannot {}: {}{}", action, describe_errno(errno),
+       errno == EPERM ? ". A container needs the capability SYS_PTRACE for that" : "");
+}
+
 /// Whether both come from one `open`, and so share an offset.
 bool is_same_opening(pid_t process, int number, pid_t other_process, int other_number) {
   const long order = ::syscall(SYS_kcmp, process, other_process, KCMP_FILE, number, other_number);
-  if (order < 0 && errno != EBADF) fail_system(errno, "the program", "compare its descriptors");
+  if (order < 0 && errno != EBADF) fail_to_inspect("compare its descriptors");
   return order == 0;
 }
 
@@ -133,9 +138,15 @@ class Surveyor {
   void describe(Found& found) {
     const mode_t mode = found.status.st_mode;
     const bool is_stored = S_ISREG(mode) || S_ISDIR(mode);
-    // A file that has no name, such as one that captures the output for a test, is passed on like a pipe.
-    if (is_stored && !(is_deleted(found.target) && found.can_write() && find_inherited(found)))
-      return describe_stored(found);
+    // One that has no name, such as a here-document or one that captures output, is passed on like a pipe. So
+    // is the lock of a command that has started this one.
+    const bool is_passed_on =
+        is_deleted(found.target) || (found.has_lock && found.file.number > STDERR_FILENO);
+    if (is_stored && !(is_passed_on && find_inherited(found))) return describe_stored(found);
+    if (is_stored && found.file.number == STDIN_FILENO && found.file.offset != 0 &&
+        std::cmp_less(found.file.offset, found.status.st_size)) {
+      found.file.is_midstream = 1;
+    }
     if (S_ISFIFO(mode)) return describe_pipe(found);
     if (find_inherited(found)) return;
     found.file.stamp.path = found.target;
@@ -173,7 +184,7 @@ class Surveyor {
 
   void describe_pipe(Found& found) {
     const bool is_inherited = find_inherited(found);
-    if (is_inherited && (found.can_write() || !survey_.has_run)) return;
+    if (is_inherited && found.can_write()) return;
     const Descriptor end = borrow_descriptor(survey_.process, found.file.number);
     const auto is_other_end = [&](const Found& other) {
       return other.is_same_file(found) && other.can_write() != found.can_write();
@@ -181,6 +192,10 @@ class Surveyor {
     const bool is_whole =
         has_lost_other_end(end) || (!is_inherited && std::ranges::any_of(all_, is_other_end));
     if (is_inherited && !is_whole) {
+      found.file.stamp.path = found.target;
+      if (waiting_bytes(end) != 0) survey_.used_pipes.insert(found.target);
+      if (!survey_.has_run) return;
+      found.file.is_midstream = survey_.used_pipes.contains(found.target) ? 1 : 0;
       // What it has been given cannot be had again. While it waits for more, a new input can go on from
       // there.
       if (waiting_bytes(end) != 0)
@@ -218,7 +233,7 @@ Descriptor borrow_descriptor(pid_t process, int number) {
   const Descriptor handle([&] { return static_cast<int>(::syscall(SYS_pidfd_open, process, 0)); });
   Descriptor borrowed(
       [&] { return handle ? static_cast<int>(::syscall(SYS_pidfd_getfd, handle.get(), number, 0)) : -1; });
-  if (!borrowed) fail_system(errno, "the program", format_text("borrow its descriptor {}", number));
+  if (!borrowed) fail_to_inspect(format_text("borrow its descriptor {}", number));
   return borrowed;
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+#include <string>
 #include <vector>
 
 #include "base/descriptor.hpp"
@@ -18,6 +20,8 @@ struct DescriptorSurvey {
   pid_t process = 0;
   /// Ours that it may share.
   const std::vector<int>& inherited;
+  /// The inherited pipes that have been seen with input in them.
+  std::set<std::string>& used_pipes;
   /// If null, the files that it writes get no stamp.
   Outputs* outputs = nullptr;
   /// Before its first instruction it has read nothing.

@@ -21,8 +21,8 @@ constexpr std::size_t compared_at_once_bytes = 256 * kib;
 Bytes as_span(Range range) { return {reinterpret_cast<const std::byte*>(range.start), range.size_bytes()}; }
 
 void append_joined(std::vector<Range>& ranges, Range range) {
-  if (!ranges.empty() && ranges.back().end == range.start) {
-    ranges.back().end = range.end;
+  if (!ranges.empty() && ranges.back().end >= range.start) {
+    ranges.back().end = std::max(ranges.back().end, range.end);
   } else {
     ranges.push_back(range);
   }
@@ -68,13 +68,15 @@ bool MemoryWatch::collect_written(Range range, std::vector<Range>& written) {
       std::uint64_t end = dense == dense_windows_.end() ? range.end : *dense;
       for (; is_dense && dense != dense_windows_.end() && *dense == end && end < range.end; ++dense)
         end += window_bytes;
-      const Bytes part = as_span({start, std::min(end, range.end)});
-      is_dense ? tracker_->collect(part, pages) : tracker_->collect_sparse(part, pages);
+      const Range part = {start, std::min(end, range.end)};
+      if (is_dense) find_bare_holes(part, pages);
+      is_dense ? tracker_->collect(as_span(part), pages) : tracker_->collect_sparse(as_span(part), pages);
       start = end;
     }
   } catch (const Error&) {
     return false;
   }
+  std::ranges::sort(pages, {}, &Bytes::data);
   for (const Bytes found : pages) {
     const auto start = reinterpret_cast<std::uintptr_t>(found.data());
     append_joined(written, {start, start + found.size()});
@@ -86,10 +88,23 @@ bool MemoryWatch::collect_written(Range range, std::vector<Range>& written) {
   return true;
 }
 
+// Before Linux 7.2 the tracker passes over a hole that has lost its page table too. Such a hole takes a whole
+// window.
+void MemoryWatch::find_bare_holes(Range range, std::vector<Bytes>& holes) const {
+  for (std::uint64_t start = range.start; start < range.end;
+       start = align_down(start, window_bytes) + window_bytes) {
+    if (!own_pages({start, start + page_size}).empty()) continue;
+    const Range part = {start, std::min(range.end, align_down(start, window_bytes) + window_bytes)};
+    for_each_outside(part, own_pages(part), [&](Range hole) { holes.push_back(as_span(hole)); });
+  }
+}
+
 bool MemoryWatch::collect_all(Range range, std::vector<Range>& written) {
   if (!tracker_) return false;
   try {
     tracker_->cover(as_span(range));
+    // Before Linux 6.13, memory that `mremap` has moved is still marked as unchanged.
+    tracker_->forget(as_span(range));
   } catch (const Error&) {
     return false;
   }
@@ -171,6 +186,10 @@ std::uint64_t MemoryWatch::find_changes(std::vector<Region>& regions, const Stac
       if (!region.is_anonymous()) region.copied = std::move(pages);
     }
     const auto stack = stacks.find(region.range.start);
+    // A page that was not saved whole must not pass for unchanged when the stack comes back to it.
+    if (stack != stacks.end())
+      std::for_each(sums.lower_bound(region.range.start), sums.lower_bound(stack->second),
+                    [](auto& page) { page.second = 0; });
     for (Range range : written) {
       if (stack != stacks.end()) {
         stack_page_bytes += range.size_bytes();

@@ -36,6 +36,7 @@ class MemoryWatch {
   /// Each is false if the kernel does not track this range.
   bool collect_written(Range range, std::vector<Range>& written);
   bool collect_all(Range range, std::vector<Range>& written);
+  void find_bare_holes(Range range, std::vector<Bytes>& holes) const;
   /// Those that are the process's own, and not a file's.
   [[nodiscard]] std::vector<Range> own_pages(Range range) const;
   void compare(const std::vector<Range>& pages, std::map<std::uint64_t, std::uint64_t>& sums,

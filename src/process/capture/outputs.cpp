@@ -5,6 +5,7 @@
 
 #include <chrono>
 
+#include "process/control/procfs.hpp"
 #include "process/stamps.hpp"
 
 namespace perdure::process {
@@ -48,13 +49,32 @@ FileStamp Outputs::stamp(const std::string& link, std::string path, const struct
   };
   if (output.is_stamp_settled && summary(stamp) == summary(output.stamp)) return output.stamp;
   output.needs_sync = true;
+  if (!output.stamp.path.empty())
+    growth_bytes_ += stamp.size_bytes - std::min(stamp.size_bytes, output.stamp.size_bytes);
+  stamp.identity = identity_of(link);
   output.needs_name_synced = output.needs_name_synced || stamp.path != output.stamp.path;
   output.is_stamp_settled = is_old(stamp);
   stamp.checksum = checksum_of(*output.file, stamp);
   return output.stamp = stamp;
 }
 
+void Outputs::note_other_writes(pid_t process, const std::string& directory) {
+  const std::string counts = read_text(proc_path(process, "io"));
+  struct stat status{};
+  ::stat(directory.c_str(), &status);
+  const Traces now = {parse_number(field_of(counts, "wchar:")),
+                      parse_number(field_of(counts, "write_bytes:")), stamp_of({}, status).changed_ns};
+  const Traces before = traces_.value_or(now);
+  const bool is_unexplained = now.written_bytes - before.written_bytes > std::exchange(growth_bytes_, 0);
+  needs_wide_sync_ = (is_unexplained && now.dirtied_bytes != before.dirtied_bytes) ||
+                     now.directory_changed_ns != before.directory_changed_ns;
+  traces_ = now;
+  directory_ = directory;
+}
+
 void Outputs::sync() {
+  if (std::exchange(needs_wide_sync_, false) && ::access(directory_.c_str(), R_OK) == 0)
+    sync_file_system(directory_);
   for (auto place = outputs_.begin(); place != outputs_.end();) {
     Output& output = place->second;
     if (std::exchange(output.needs_sync, false) || !output.is_open) output.file->sync();
@@ -63,10 +83,10 @@ void Outputs::sync() {
   }
 }
 
-void Outputs::sync_all(const std::string& directory) {
+void Outputs::sync_all() {
   for (auto& [key, output] : outputs_) output.is_open = false;
+  needs_wide_sync_ = true;
   sync();
-  if (::access(directory.c_str(), R_OK) == 0) sync_file_system(directory);
 }
 
 }  // namespace perdure::process

@@ -5,6 +5,7 @@
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
+#include <sys/time.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,31 +13,14 @@
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "process/control/interrupted.hpp"
 
 namespace perdure::process {
 namespace {
 
-// The kernel's own results for an interrupted call, which it turns into a restart or EINTR on the way out.
-constexpr long restart_unless_handled = -514;
-constexpr long restart_from_kernels_note = -516;
-
 constexpr std::uint64_t code_segment_64 = 0x33;
 constexpr std::uint64_t tile_data_set = std::uint64_t{1} << 18;
 constexpr std::uint64_t get_register_permission = 0x1022;
-
-bool has_result(const user_regs_struct& registers, long result) {
-  return static_cast<long>(registers.orig_rax) >= 0 && static_cast<long>(registers.rax) == result;
-}
-
-/// A few calls fail with EINTR for a mere pause. Those that have no time limit can just be made again.
-void hide_interruption(user_regs_struct& registers) {
-  if (!has_result(registers, -EINTR)) return;
-  const auto call = static_cast<long>(registers.orig_rax);
-  const bool is_endless =
-      call == SYS_semop || (call == SYS_rt_sigtimedwait && registers.rdx == 0) ||
-      ((call == SYS_epoll_wait || call == SYS_epoll_pwait) && static_cast<int>(registers.r10) < 0);
-  if (is_endless) registers.rax = static_cast<std::uint64_t>(restart_unless_handled);
-}
 
 /// The kernel would do this when the thread goes on, but not once it has been elsewhere for our calls.
 void abort_restartable_sequence(Thread& thread, const RemoteMemory& memory) {
@@ -73,12 +57,22 @@ void ask_for_actions(Puppet& puppet, std::string_view status, ProcessState& stat
   }
 }
 
+/// A timer that runs out meanwhile is saved as its signal, and not as both or neither.
+void ask_for_timers(Tracee& tracee, Puppet& puppet, ProcessState& state) {
+  const auto ask = [&](std::uint64_t timer) {
+    puppet.call("tell its timers", SYS_getitimer, {timer, puppet.scratch()});
+    return state.timers.at(timer) = puppet.result<IntervalTimer>();
+  };
+  ask(ITIMER_VIRTUAL);
+  ask(ITIMER_PROF);
+  for (bool was_running = is_running(ask(ITIMER_REAL));; was_running = false) {
+    state.pending_signals = pending_signals_of(tracee, tracee.id(), true);
+    if (!was_running || is_running(ask(ITIMER_REAL))) return;
+  }
+}
+
 void ask_process(Puppet& puppet, std::string_view status, ProcessState& state, Obstacles& obstacles) {
   ask_for_actions(puppet, status, state);
-  for (std::uint64_t timer = 0; timer < state.timers.size(); ++timer) {
-    puppet.call("tell its timers", SYS_getitimer, {timer, puppet.scratch()});
-    state.timers.at(timer) = puppet.result<IntervalTimer>();
-  }
   state.bounds[brk_bound] = puppet.call("tell its brk", SYS_brk, {0});
   if ((state.host.register_sets & tile_data_set) == 0) return;
   puppet.call("tell its registers", SYS_arch_prctl, {get_register_permission, puppet.scratch()});
@@ -91,11 +85,7 @@ Thread ThreadSurvey::read_thread(Tracee& tracee, const RemoteMemory& memory, pid
                                  std::size_t register_bytes) {
   Known& known = known_[id];
   const std::string directory = proc_path(tracee.id(), format_text("task/{}/", id));
-  if (known.own_id == 0) {
-    const std::string status = read_text(directory + "status");
-    const std::vector<std::string_view> ids = split_words(field_of(status, "NSpid:"));
-    known.own_id = ids.empty() ? id : static_cast<std::int32_t>(parse_number(ids.back()));
-  }
+  if (known.own_id == 0) known.own_id = own_id_of(directory + "status");
   Thread thread = {known.own_id, tracee.registers(id)};
   thread.name = read_text(directory + "comm");
   thread.name.pop_back();
@@ -115,7 +105,6 @@ Thread ThreadSurvey::read_thread(Tracee& tracee, const RemoteMemory& memory, pid
   thread.rseq = {sequences.rseq_abi_pointer, sequences.rseq_abi_pointer + sequences.rseq_abi_size};
   thread.rseq_signature = sequences.signature;
   abort_restartable_sequence(thread, memory);
-  hide_interruption(thread.registers);
   return thread;
 }
 
@@ -123,18 +112,17 @@ Thread ThreadSurvey::read_thread(Tracee& tracee, const RemoteMemory& memory, pid
 void ThreadSurvey::make_restartable(pid_t id, user_regs_struct& registers, const RemoteMemory& memory,
                                     Obstacles& obstacles) {
   constexpr std::uint8_t move_to_eax = 0xb8;
-  constexpr std::uint64_t call_bytes = 2;
   user_regs_struct& last = known_[id].call;
   // It is about to make the call that goes on from that note, or is in it.
-  const bool is_before = registers.rax == SYS_restart_syscall && registers.rip + call_bytes == last.rip &&
-                         registers.rsp == last.rsp;
+  const bool is_before = registers.rax == SYS_restart_syscall &&
+                         registers.rip + call_instruction_bytes == last.rip && registers.rsp == last.rsp;
   if (is_before) registers.rax = last.orig_rax;
   if (!has_result(registers, restart_from_kernels_note)) return;
   registers.rax = static_cast<std::uint64_t>(restart_unless_handled);
   if (registers.orig_rax != SYS_restart_syscall) {
     last = registers;
-  } else if (memory.value_at<std::uint8_t>(registers.rip - call_bytes - 5) == move_to_eax) {
-    registers.orig_rax = memory.value_at<std::uint32_t>(registers.rip - call_bytes - 4);
+  } else if (memory.value_at<std::uint8_t>(registers.rip - call_instruction_bytes - 5) == move_to_eax) {
+    registers.orig_rax = memory.value_at<std::uint32_t>(registers.rip - call_instruction_bytes - 4);
   } else if (registers.rip == last.rip && registers.rsp == last.rsp) {
     registers.orig_rax = last.orig_rax;
   } else {
@@ -151,7 +139,6 @@ void ThreadSurvey::describe(Tracee& tracee, const RemoteMemory& memory, Puppet& 
     state.threads.push_back(read_thread(tracee, memory, id, state.host.register_bytes));
     if (state.threads.back().registers.cs != code_segment_64) return obstacles.add("32-bit code");
   }
-  state.pending_signals = pending_signals_of(tracee, tracee.id(), true);
   const auto leave = [&] {
     puppet.unmap_scratch();
     for (std::size_t place = 0; place < ids.size(); ++place) {
@@ -160,6 +147,7 @@ void ThreadSurvey::describe(Tracee& tracee, const RemoteMemory& memory, Puppet& 
   };
   try {
     puppet.map_scratch();
+    ask_for_timers(tracee, puppet, state);
     ask_process(puppet, status, state, obstacles);
     for (std::size_t place = 0; place < ids.size(); ++place) {
       Thread& thread = state.threads[place];

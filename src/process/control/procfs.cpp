@@ -114,6 +114,12 @@ std::vector<std::uint64_t> read_stat(pid_t process) {
   return fields;
 }
 
+pid_t own_id_of(const std::string& status_path) {
+  const std::string status = read_text(status_path);
+  const std::vector<std::string_view> ids = split_words(field_of(status, "NSpid:"));
+  return static_cast<pid_t>(parse_number(ids.empty() ? field_of(status, "Pid:") : ids.back()));
+}
+
 std::vector<Mapped> read_maps(pid_t process) {
   const std::string text = read_text(proc_path(process, "maps"));
   std::vector<Mapped> maps;

@@ -31,6 +31,9 @@ std::string_view field_of(std::string_view text, std::string_view key);
 /// The fields of /proc/PID/stat, by their numbers in proc(5). Those that are no numbers are 0.
 std::vector<std::uint64_t> read_stat(pid_t process);
 
+/// The id that a process or thread has in its own namespace, from its file `status`.
+pid_t own_id_of(const std::string& status_path);
+
 struct Mapped {
   Range range;
   std::uint8_t protection = 0;

@@ -23,6 +23,14 @@ void RemoteMemory::fail_at(std::uint64_t address, std::string_view action) const
               format_text("{} its memory at {:#x}", action, address));
 }
 
+bool RemoteMemory::is_guard(std::uint64_t address) const {
+  constexpr std::uint64_t guard_bit = std::uint64_t{1} << 58;
+  std::uint64_t entry = 0;
+  return ::pread(open_path(proc_path(process_, "pagemap"), O_RDONLY).get(), &entry, sizeof entry,
+                 static_cast<off_t>(address / page_size * sizeof entry)) > 0 &&
+         (entry & guard_bit) != 0;
+}
+
 void RemoteMemory::read(std::span<const Range> ranges, std::byte* into) const {
   std::array<iovec, IOV_MAX> remote;
   while (!ranges.empty()) {
@@ -40,10 +48,17 @@ void RemoteMemory::read(std::span<const Range> ranges, std::byte* into) const {
       copied_bytes -= done_bytes;
       // This way is slower, but reads what the process itself may not.
       while (done_bytes != range.size_bytes()) {
-        const ssize_t count = ::pread(file_.get(), into + done_bytes, range.size_bytes() - done_bytes,
-                                      static_cast<off_t>(range.start + done_bytes));
+        ssize_t count = ::pread(file_.get(), into + done_bytes, range.size_bytes() - done_bytes,
+                                static_cast<off_t>(range.start + done_bytes));
         if (count == 0) throw ProcessGone();
-        if (count < 0) fail_at(range.start + done_bytes, "read");
+        if (count < 0) {
+          // Newer C libraries put such a page below each thread's stack.
+          if (!is_guard(range.start + done_bytes)) fail_at(range.start + done_bytes, "read");
+          count =
+              static_cast<ssize_t>(std::min(range.end, align_up(range.start + done_bytes + 1, page_size)) -
+                                   range.start - done_bytes);
+          std::memset(into + done_bytes, 0, static_cast<std::size_t>(count));
+        }
         done_bytes += static_cast<std::uint64_t>(count);
       }
       into += range.size_bytes();

@@ -31,6 +31,8 @@ class RemoteMemory {
   void write(std::uint64_t address, Bytes bytes) const;
 
  private:
+  /// As MADV_GUARD_INSTALL makes it.
+  [[nodiscard]] bool is_guard(std::uint64_t address) const;
   [[noreturn]] void fail_at(std::uint64_t address, std::string_view action) const;
 
   pid_t process_;

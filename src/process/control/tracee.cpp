@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "process/control/interrupted.hpp"
 #include "process/control/procfs.hpp"
 
 namespace perdure::process {
@@ -29,6 +30,21 @@ pid_t event_message(pid_t thread) {
   unsigned long message = 0;
   trace(PTRACE_GETEVENTMSG, thread, 0, reinterpret_cast<std::uintptr_t>(&message));
   return static_cast<pid_t>(message);
+}
+
+bool get_registers(pid_t thread, user_regs_struct& registers) {
+  return trace(PTRACE_GETREGS, thread, 0, reinterpret_cast<std::uintptr_t>(&registers)) == 0;
+}
+
+void set_registers(pid_t thread, const user_regs_struct& registers) {
+  trace(PTRACE_SETREGS, thread, 0, reinterpret_cast<std::uintptr_t>(&registers));
+}
+
+void hide_interruption(pid_t thread) {
+  user_regs_struct registers{};
+  if (!get_registers(thread, registers) || !is_needless_failure(registers)) return;
+  registers.rax = static_cast<std::uint64_t>(restart_unless_handled);
+  set_registers(thread, registers);
 }
 
 }  // namespace
@@ -71,8 +87,7 @@ bool Tracee::pause() {
 void Tracee::release() {
   is_pausing_ = false;
   for (auto& [thread, control] : threads_) {
-    if (std::exchange(control.is_paused, false))
-      trace(control.is_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread);
+    if (std::exchange(control.is_paused, false)) go_on(thread, control);
   }
   if (std::exchange(owes_stop_, false) && !end_status_) ::kill(id_, SIGSTOP);
 }
@@ -126,10 +141,12 @@ void Tracee::handle(pid_t thread, int status) {
   if (!adopt(thread)) return static_cast<void>(trace(PTRACE_DETACH, thread));
   ThreadControl& control = threads_[thread];
   control.is_paused = false;
+  if (control.short_write && follow_write(thread, control, status)) return;
   switch (event_of(status)) {
     case PTRACE_EVENT_STOP:
       control.is_stopped = WSTOPSIG(status) != SIGTRAP;
       control.is_paused = is_pausing_;
+      if (is_pausing_) hide_interruption(thread);
       if (!is_pausing_) trace(control.is_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread);
       return;
     case PTRACE_EVENT_CLONE:
@@ -152,6 +169,34 @@ void Tracee::handle(pid_t thread, int status) {
     }
   }
   proceed(thread, 0);
+}
+
+void Tracee::go_on(pid_t thread, ThreadControl& control) {
+  user_regs_struct found{};
+  if (!control.is_stopped && get_registers(thread, found) && is_short_write(found)) {
+    control.short_write = found;
+    control.is_in_call = false;
+    set_registers(thread, rest_of_write(found));
+    trace(PTRACE_SYSCALL, thread);
+  } else {
+    trace(control.is_stopped ? PTRACE_LISTEN : PTRACE_CONT, thread);
+  }
+}
+
+bool Tracee::follow_write(pid_t thread, ThreadControl& control, int status) const {
+  const bool is_call_stop = WSTOPSIG(status) == system_call_stop;
+  if (is_call_stop && !std::exchange(control.is_in_call, true)) {
+    if (is_pausing_) trace(PTRACE_INTERRUPT, thread);
+    trace(PTRACE_SYSCALL, thread);
+    return true;
+  }
+  // However the rest has ended, or if something has come before it, the program sees one call.
+  user_regs_struct whole = std::exchange(control.short_write, std::nullopt).value_or(user_regs_struct{});
+  if (user_regs_struct rest{}; is_call_stop && get_registers(thread, rest) && static_cast<long>(rest.rax) > 0)
+    whole.rax += rest.rax;
+  set_registers(thread, whole);
+  if (is_call_stop) proceed(thread, 0);
+  return is_call_stop;
 }
 
 void Tracee::proceed(pid_t thread, int signal_number) const {
@@ -177,12 +222,16 @@ user_regs_struct Tracee::registers(pid_t thread) const {
 
 int Tracee::await_stop(pid_t thread) {
   int status = 0;
-  while (::waitpid(thread, &status, __WALL) < 0) {
-    if (errno != EINTR) throw ProcessGone();
-  }
-  if (!WIFSTOPPED(status) || event_of(status) == PTRACE_EVENT_EXIT) {
-    handle(thread, status);
-    throw ProcessGone();
+  // For any thread, since the main one's end is not reported until the others' have been.
+  for (pid_t found = 0; found != thread;) {
+    found = ::waitpid(-1, &status, __WALL);
+    if (found < 0 && errno == EINTR) continue;
+    if (found < 0 || !WIFSTOPPED(status) || event_of(status) == PTRACE_EVENT_EXIT) {
+      if (found > 0) handle(found, status);
+      throw ProcessGone();
+    }
+    // Only one that has just been started can stop unasked.
+    if (found != thread) threads_[found].is_paused = true;
   }
   if (event_of(status) == PTRACE_EVENT_CLONE) new_thread_ = event_message(thread);
   if (event_of(status) == 0 && WSTOPSIG(status) == SIGSTOP) owes_stop_ = true;
@@ -214,13 +263,13 @@ void Tracee::park(pid_t thread, user_regs_struct registers) {
     request(PTRACE_CONT, thread, 0, nullptr);
     status = await_stop(thread);
   }
-  threads_[thread] = {true, WSTOPSIG(status) != SIGTRAP};
+  threads_[thread].is_stopped = WSTOPSIG(status) != SIGTRAP;
 }
 
 pid_t Tracee::await_new_thread() {
   const pid_t thread = std::exchange(new_thread_, 0);
-  await_stop(thread);
-  threads_[thread] = {.is_paused = true};
+  if (!threads_.contains(thread)) await_stop(thread);
+  threads_[thread].is_paused = true;
   return thread;
 }
 

@@ -69,6 +69,9 @@ class Tracee {
   struct ThreadControl {
     bool is_paused = false;
     bool is_stopped = false;
+    /// How a write that a pause has cut short returned, while the thread writes the rest.
+    std::optional<user_regs_struct> short_write{};
+    bool is_in_call = false;
   };
 
   bool take_event(int options);
@@ -76,6 +79,9 @@ class Tracee {
   void note_end(pid_t thread, int status);
   /// False if it is no thread, and has been let go.
   bool adopt(pid_t thread);
+  static void go_on(pid_t thread, ThreadControl& control);
+  /// False if the stop still has to be handled.
+  bool follow_write(pid_t thread, ThreadControl& control, int status) const;
   void proceed(pid_t thread, int signal_number) const;
   int await_stop(pid_t thread);
 

@@ -34,7 +34,9 @@ void require_same_files(const ProcessState& state, bool trusts_data) {
     std::string_view remedy =
         is_code ? "Put the old one back" : "Put it back, or go on regardless with --trust-files";
     if (difference.ends_with("only 0"))
-      remedy = "A > on this command empties a file. Leave it out, or use >>";
+      remedy =
+          "A > on this command empties a file, and so may a scheduler that queues a job again. Leave it out, "
+          "or have it append";
     fail(ErrorCode::schema_mismatch, "{} {} {}. {}", what, stamp.path, difference, remedy);
   };
   for (const FileStamp& stamp : state.mapped_files) {
@@ -47,6 +49,23 @@ void require_same_files(const ProcessState& state, bool trusts_data) {
     if (file.kind != OpenFile::Kind::path || holds_only_messages(file)) continue;
     require(file.stamp, file.stamp.check == FileStamp::Check::start ? "the output" : "the input");
   }
+}
+
+std::vector<std::string> check_streams(const ProcessState& state, bool trusts_data) {
+  std::vector<std::string> notes;
+  for (const OpenFile& file : state.files) {
+    if (file.is_midstream == 0 || trusts_data) continue;
+    struct stat status{};
+    ::fstat(file.other, &status);
+    const std::string fact =
+        format_text("the program was partway through a stream on descriptor {}", file.other);
+    if (!S_ISFIFO(status.st_mode) && !S_ISSOCK(status.st_mode) && ::isatty(file.other) == 0) {
+      fail(ErrorCode::invalid_argument,
+           "{}. Give it the rest through a pipe, or go on regardless with --trust-files", fact);
+    }
+    notes.push_back(fact + ", and takes what it reads now for the rest of that");
+  }
+  return notes;
 }
 
 ReopenedFiles::ReopenedFiles(const ProcessState& state) : pipes_(state.pipes.size()) {
@@ -84,18 +103,16 @@ int ReopenedFiles::keep(int descriptor, std::string_view name) {
 
 int ReopenedFiles::reopen(const OpenFile& file) {
   const FileStamp& stamp = file.stamp;
-  const bool has_lost_messages = holds_only_messages(file) && !difference_from(stamp).empty();
-  const bool is_lost = has_lost_messages && ::access(stamp.path.c_str(), W_OK) != 0;
-  const int kept =
-      is_lost ? keep(STDERR_FILENO, "standard error")
-              : keep(open_path(stamp.path, file.flags & ~(O_CREAT | O_EXCL | O_TRUNC)).get(), stamp.path);
-  if (is_lost) return kept;
-  const std::uint64_t offset = has_lost_messages ? size_of(kept) : file.offset;
+  const bool is_output = stamp.check == FileStamp::Check::start && (file.flags & O_ACCMODE) != O_RDONLY;
+  // Whoever has let it pass, what it holds now is not ours to take back.
+  const bool is_foreign = is_output && !difference_from(stamp).empty();
+  if (is_foreign && holds_only_messages(file) && ::access(stamp.path.c_str(), W_OK) != 0)
+    return keep(STDERR_FILENO, "standard error");
+  const int kept = keep(open_path(stamp.path, file.flags & ~(O_CREAT | O_EXCL | O_TRUNC)).get(), stamp.path);
+  const std::uint64_t offset = is_foreign && file.offset >= stamp.size_bytes ? size_of(kept) : file.offset;
   if (offset != 0 && ::lseek(kept, static_cast<off_t>(offset), SEEK_SET) < 0)
     fail_system(errno, stamp.path, "seek");
-  if (stamp.check == FileStamp::Check::start && (file.flags & O_ACCMODE) != O_RDONLY && !has_lost_messages) {
-    cuts_.push_back({kept, &stamp});
-  }
+  if (is_output && !is_foreign) cuts_.push_back({kept, &stamp});
   return kept;
 }
 

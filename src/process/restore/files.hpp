@@ -11,6 +11,10 @@ namespace perdure::process {
 /// only those that hold its code must be.
 void require_same_files(const ProcessState& state, bool trusts_data);
 
+/// Throws `Error` if the process would take an end of file, or a file's start, for the rest of an input.
+/// Returns a warning for each such input that can go on.
+std::vector<std::string> check_streams(const ProcessState& state, bool trusts_data);
+
 /// Opens all that the process had open, and changes no file.
 class ReopenedFiles {
  public:

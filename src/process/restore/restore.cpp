@@ -44,7 +44,10 @@ class Restorer {
                    {own_id_, signal[0], puppet_.put(bytes_of(signal))});
     }
     for (std::uint64_t timer = 0; timer < state_.timers.size(); ++timer) {
-      puppet_.call("set its timers", SYS_setitimer, {timer, puppet_.put(bytes_of(state_.timers.at(timer)))});
+      IntervalTimer value = state_.timers.at(timer);
+      // A period goes on only when its last signal is taken, and a time of 0 would end it.
+      if (!is_running(value)) std::copy_n(value.begin(), 2, value.begin() + 2);
+      puppet_.call("set its timers", SYS_setitimer, {timer, puppet_.put(bytes_of(value))});
     }
     puppet_.unmap_scratch();
     restore_limits();

@@ -57,7 +57,7 @@ class Vault {
   /// With `tidies`, first folds the log, and so gives back the space of what was dropped.
   void close(bool tidies);
 
-  [[nodiscard]] Medium& directory() const { return directory_.medium(); }
+  [[nodiscard]] const Uuid& identity() const { return directory_.uuid(); }
 
  private:
   using Page = std::array<std::byte, page_size>;
