@@ -31,6 +31,11 @@ test        libgtest-dev        header   gtest/gtest.h           GoogleTest
 test        libgmock-dev        header   gmock/gmock.h           GoogleMock
 test        librapidcheck-dev   header   rapidcheck.h            RapidCheck
 test        util-linux          command  setpriv                 setpriv, of util-linux
+test        xz-utils            command  xz                      xz
+test        gzip                command  gzip                    gzip
+test        mawk                command  awk                     an awk
+test        bc                  command  bc                      bc
+test        python3             file     /usr/bin/python3        the system's Python 3
 test        pkgconf             command  pkg-config              pkg-config
 test        libmemcached-tools  command  memccapable             libmemcached's protocol checker
 test        python3-pymemcache  system   pymemcache              pymemcache, for /usr/bin/python3

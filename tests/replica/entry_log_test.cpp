@@ -6,7 +6,7 @@
 #include <random>
 
 #include "medium/sim/memory_recorder.hpp"
-#include "replica/crash_states.hpp"
+#include "support/crash_states.hpp"
 #include "support/errors.hpp"
 #include "support/long_run.hpp"
 #include "support/temp_dir.hpp"

@@ -7,10 +7,10 @@
 
 #include "heap/replication.hpp"
 #include "medium/sim/memory_recorder.hpp"
-#include "replica/crash_states.hpp"
 #include "replica/entries.hpp"
 #include "replica/journals.hpp"
 #include "replica/member/identity.hpp"
+#include "support/crash_states.hpp"
 #include "support/long_run.hpp"
 #include "support/temp_dir.hpp"
 
