@@ -72,6 +72,10 @@ Capturer::Capturer(Tracee& tracee, Vault& vault, Settings settings)
 void Capturer::take_as_stored(const ProcessState& restored) {
   for (const Region& region : restored.regions) stored_.push_back(region.range);
   company_ = {0, restored.pipes.size()};
+  for (const OpenFile& file : restored.files) {
+    if (file.stamp.check == FileStamp::Check::start)
+      outputs_.adopt(proc_path(tracee_.id(), format_text("fd/{}", file.number)), file.stamp.path);
+  }
   outputs_.note_other_writes(tracee_.id(), restored.directory);
   ProcessState state;
   state.host = host_;

@@ -30,14 +30,24 @@ void sync_name(const std::string& path) {
 
 }  // namespace
 
-FileStamp Outputs::stamp(const std::string& link, std::string path, const struct stat& status,
-                         bool is_read_too) {
+Outputs::Output& Outputs::find_or_open(const std::string& link, const std::string& path,
+                                       const struct stat& status) {
   const std::pair key = {status.st_dev, status.st_ino};
   if (!outputs_.contains(key)) {
     const bool is_readable = ::access(link.c_str(), R_OK) == 0;
     outputs_.emplace(key, Output{open_file(link, path, is_readable ? O_RDONLY : O_WRONLY), is_readable});
   }
-  Output& output = outputs_.at(key);
+  return outputs_.at(key);
+}
+
+void Outputs::adopt(const std::string& link, const std::string& path) {
+  if (struct stat status{}; ::stat(link.c_str(), &status) == 0 && S_ISREG(status.st_mode))
+    find_or_open(link, path, status).is_open = false;
+}
+
+FileStamp Outputs::stamp(const std::string& link, std::string path, const struct stat& status,
+                         bool is_read_too) {
+  Output& output = find_or_open(link, path, status);
   output.is_open = true;
   FileStamp stamp = stamp_of(std::move(path), status);
   stamp.check = FileStamp::Check::start;

@@ -17,6 +17,8 @@ namespace perdure::process {
 /// that checkpoint is. A file that has been closed since is synced once more.
 class Outputs {
  public:
+  /// For one that a restored process has: it may close it, or end, before its next checkpoint.
+  void adopt(const std::string& link, const std::string& path);
   /// While the process is paused. `link` is the descriptor's path in /proc. If the program can read the file
   /// too, what it has overwritten since a checkpoint would mislead it, so the stamp covers all of it.
   FileStamp stamp(const std::string& link, std::string path, const struct stat& status, bool is_read_too);
@@ -49,6 +51,8 @@ class Outputs {
     std::uint64_t dirtied_bytes = 0;
     std::uint64_t directory_changed_ns = 0;
   };
+
+  Output& find_or_open(const std::string& link, const std::string& path, const struct stat& status);
 
   std::map<std::pair<dev_t, ino_t>, Output> outputs_;
   std::string directory_ = ".";
