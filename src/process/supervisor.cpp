@@ -78,9 +78,8 @@ bool Supervisor::begin_checkpoint(Occasion occasion) {
     if (obstacles.empty()) {
       const Clock::time_point start = Clock::now();
       if (!tracee_.pause()) {
-        // As a rule the other threads are about to end too.
-        if (std::exchange(is_hindered_, true) && !tracee_.end_status())
-          name_obstacles({"a main thread that has ended"});
+        is_hindered_ = true;
+        if (tracee_.outlives_main_thread()) name_obstacles({"a main thread that has ended"});
         return false;
       }
       // It may have been sent SIGTERM during that.

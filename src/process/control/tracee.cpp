@@ -155,12 +155,17 @@ void Tracee::handle(pid_t thread, int status) {
     case PTRACE_EVENT_EXEC:
       threads_ = {{id_, {}}};
       has_main_thread_ = true;
+      outlives_main_thread_ = false;
       ++exec_count_;
       if (std::exchange(pauses_at_exec_, false)) is_pausing_ = true;
       break;
     case PTRACE_EVENT_EXIT:
       // Its end is not reported while other threads live.
-      if (thread == id_) has_main_thread_ = false;
+      if (user_regs_struct last{}; thread == id_) {
+        has_main_thread_ = false;
+        outlives_main_thread_ =
+            threads_.size() > 1 && get_registers(thread, last) && last.orig_rax == SYS_exit;
+      }
       break;
     default: {
       siginfo_t signal{};

@@ -44,7 +44,8 @@ class Tracee {
   [[nodiscard]] pid_t id() const { return id_; }
   /// As `waitpid` gave it, once it has ended.
   [[nodiscard]] std::optional<int> end_status() const { return end_status_; }
-  [[nodiscard]] bool has_main_thread() const { return has_main_thread_; }
+  /// Whether its main thread has ended alone, and not with the process.
+  [[nodiscard]] bool outlives_main_thread() const { return outlives_main_thread_; }
   /// By a signal such as SIGTSTP.
   [[nodiscard]] bool is_stopped() const;
   /// Rises whenever it starts another program.
@@ -91,6 +92,7 @@ class Tracee {
   bool is_pausing_ = false;
   bool pauses_at_exec_ = false;
   bool has_main_thread_ = true;
+  bool outlives_main_thread_ = false;
   bool owes_stop_ = false;
   unsigned exec_count_ = 0;
   pid_t new_thread_ = 0;
