@@ -174,8 +174,9 @@ Launch::Launch(const LaunchPlan& plan) {
     channel[1] = {};
     ::send(channel[0].get(), "", 1, MSG_NOSIGNAL);
     if (tracee_->await_exec()) return;
-    int error_number = ECANCELED;
-    ::recv(channel[0].get(), &error_number, sizeof error_number, MSG_DONTWAIT);
+    int error_number = 0;
+    if (::recv(channel[0].get(), &error_number, sizeof error_number, MSG_DONTWAIT) <= 0)
+      fail(ErrorCode::io, "the program was killed while it was being started");
     fail(ErrorCode::not_found, "{}: cannot start: {}", plan.command.front(), describe_errno(error_number));
   } catch (...) {
     end();

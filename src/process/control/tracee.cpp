@@ -54,6 +54,8 @@ Tracee::Tracee(pid_t process) : id_(process), threads_{{process, {}}} {
                                      PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD;
   if (trace(PTRACE_SEIZE, process, 0, options) == 0) return;
   const int error_number = errno;
+  // One that has been killed already cannot be traced either.
+  if (take_event(WNOHANG) && end_status_) return;
   kill();
   fail(ErrorCode::unsupported,
        "cannot trace the program: {}. Checkpoints need ptrace to be allowed on one's own children",
