@@ -70,6 +70,10 @@ if(PERDURE_BUILD_REPLICA)
   target_link_libraries(perdure_bench PRIVATE perdure_bench_cluster)
 endif()
 
+if(TARGET perdure_process)
+  add_subdirectory(process)
+endif()
+
 add_subdirectory(lint)
 
 set(server_program "")

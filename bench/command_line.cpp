@@ -86,11 +86,26 @@ void add_cluster_options(CLI::App& app, Settings& settings, const CLI::Range& ke
       "Options for every member, such as election_timeout=100ms");
 }
 
+void add_process_options(CLI::App& app, Settings& settings) {
+  const char* group = "Process suites";
+  app.add_option("--process-mib", settings.process_mib, "Memory of the large program")
+      ->check(CLI::Range(1, 32768))
+      ->capture_default_str()
+      ->group(group);
+  app.add_option("--interval-ms", settings.intervals_ms, "Run only these rows of process-overhead")
+      ->delimiter(',')
+      ->check(CLI::IsMember(std::vector<std::string>{"10", "100", "1000"}))
+      ->group(group);
+}
+
 /// Each of these stands for all suites of its family.
 std::vector<std::string> family_names() {
   std::vector<std::string> names{"server", "arrays"};
 #ifdef PERDURE_HAS_CLUSTER
   names.emplace_back("cluster");
+#endif
+#ifdef PERDURE_HAS_PROCESS
+  names.emplace_back("process");
 #endif
   return names;
 }
@@ -168,6 +183,7 @@ std::optional<Request> parse_command_line(int argc, char** argv) {
   add_incll_options(app, settings, key_count);
   add_server_options(app, settings, key_count);
   add_cluster_options(app, settings, key_count);
+  add_process_options(app, settings);
   try {
     app.parse(argc, argv);
   } catch (const CLI::Success& help) {

@@ -59,14 +59,16 @@ bool Program::has_ended() const {
   return state.empty() || state.starts_with('Z');
 }
 
-void Program::check_running() const {
-  if (!has_ended()) return;
+std::string Program::last_output() const {
   std::ostringstream stream;
   stream << std::ifstream(log_).rdbuf();
   const std::string output = stream.str();
   const std::size_t shown_bytes = std::min<std::size_t>(output.size(), 2000);
-  throw std::runtime_error("the server ended. Its last output:\n" +
-                           output.substr(output.size() - shown_bytes));
+  return output.substr(output.size() - shown_bytes);
+}
+
+void Program::check_running() const {
+  if (has_ended()) throw std::runtime_error("the program ended. Its last output:\n" + last_output());
 }
 
 }  // namespace perdure::bench

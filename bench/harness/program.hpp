@@ -25,6 +25,8 @@ class Program {
   [[nodiscard]] pid_t id() const { return id_; }
   /// May be asked from any process.
   [[nodiscard]] bool has_ended() const;
+  /// The end of its output.
+  [[nodiscard]] std::string last_output() const;
   /// Throws, with the end of its output, if it has ended.
   void check_running() const;
 

@@ -37,6 +37,7 @@ Settings Settings::quick() {
   settings.server_keys = 10'000;
   settings.cluster_keys = 1'000;
   settings.catch_up_mib = 4;
+  settings.process_mib = 8;
   settings.snapshot_bytes = std::uint64_t{5} << 20;
   settings.time_scale = 0.005;
   settings.rounds = 1;
@@ -97,6 +98,7 @@ Facts Settings::facts() const {
       {"server_reads", plain_get ? "get" : "mg"},
       {"cluster_keys", cluster_keys},
       {"catch_up_mib", catch_up_mib},
+      {"process_mib", process_mib},
       {"member_options", member_options.empty() ? Value() : Value(member_options)},
       {"clients", clients ? Value(std::uint64_t{*clients}) : Value()},
       {"time_scale", time_scale},
@@ -112,6 +114,7 @@ Facts Settings::facts() const {
       {"write_percents", listed(write_percents)},
       {"depths", listed(depths)},
       {"value_bytes", listed(value_bytes)},
+      {"intervals_ms", listed(intervals_ms)},
   };
 }
 

@@ -39,6 +39,7 @@ struct Settings {
   std::uint64_t server_keys = 1'000'000;
   std::uint64_t cluster_keys = 100'000;
   std::uint64_t catch_up_mib = 3072;
+  std::uint64_t process_mib = 1024;
   /// For every member of a Perdure cluster, beside `heap_options`.
   std::string member_options;
   /// Replaces each cluster suite's own number of clients.
@@ -68,6 +69,7 @@ struct Settings {
   std::vector<unsigned> write_percents;
   std::vector<unsigned> depths;
   std::vector<unsigned> value_bytes;
+  std::vector<unsigned> intervals_ms;
 
   /// Tiny sizes, to check that everything runs.
   static Settings quick();

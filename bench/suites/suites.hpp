@@ -40,6 +40,9 @@ void run_cluster_etcd(const Settings& settings, Report& report);
 void run_cluster_pipelined(const Settings& settings, Report& report);
 void run_cluster_failover(const Settings& settings, Report& report);
 void run_cluster_catch_up(const Settings& settings, Report& report);
+void run_process_overhead(const Settings& settings, Report& report);
+void run_process_stacks(const Settings& settings, Report& report);
+void run_process_resume(const Settings& settings, Report& report);
 
 struct Suite {
   const char* name;
@@ -88,6 +91,11 @@ inline constexpr std::array all_suites{
     Suite{"cluster-pipelined", run_cluster_pipelined},
     Suite{"cluster-failover", run_cluster_failover},
     Suite{"cluster-catch-up", run_cluster_catch_up},
+#endif
+#ifdef PERDURE_HAS_PROCESS
+    Suite{"process-overhead", run_process_overhead},
+    Suite{"process-stacks", run_process_stacks},
+    Suite{"process-resume", run_process_resume},
 #endif
 };
 

@@ -13,3 +13,7 @@ endif()
 if(PERDURE_BUILD_REPLICA)
   target_compile_definitions(bench_test PRIVATE PERDURE_HAS_CLUSTER)
 endif()
+if(TARGET perdure_process)
+  target_compile_definitions(bench_test PRIVATE
+    PERDURE_HAS_PROCESS PERDURE_STACKS_PROGRAM="$<TARGET_FILE:perdure_bench_stacks>")
+endif()

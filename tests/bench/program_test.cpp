@@ -20,6 +20,12 @@ constexpr bool has_cluster_suites = true;
 constexpr bool has_cluster_suites = false;
 #endif
 
+#ifdef PERDURE_HAS_PROCESS
+constexpr bool has_process_suites = true;
+#else
+constexpr bool has_process_suites = false;
+#endif
+
 class BenchProgram : public ::testing::Test {
  protected:
   testing::ProcessResult run(std::vector<std::string> arguments) {
@@ -70,6 +76,23 @@ unsigned check_cluster_suites(const json& report) {
   EXPECT_EQ(catch_up.at("equal"), "yes");
   EXPECT_GT(catch_up.at("worst_write_ms"), 0);
   return has_etcd ? 6 : 5;
+}
+
+/// The same for the process suites.
+unsigned check_process_suites(const json& tables) {
+  const auto expect_rows = [&](const char* table, std::size_t count,
+                               const std::vector<std::string>& columns) {
+    EXPECT_EQ(tables.at(table).size(), count) << table;
+    for (const json& row : tables.at(table)) {
+      for (const std::string& column : columns) EXPECT_GT(row.at(column), 0) << row;
+    }
+  };
+  expect_rows("process_overhead", 3, {"pause_ms", "worst_pause_ms", "first_pause_ms", "log_kib"});
+  expect_rows("process_stacks", 7 + 1, {"saved_bytes", "page_bytes"});
+  expect_rows("process_resume", 2, {"median_ms", "read_ms"});
+  // The kill leaves a log of about half of the program's 8 MiB.
+  EXPECT_GT(tables.at("process_resume").at(1).at("log_mib"), 3);
+  return 7;
 }
 
 TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
@@ -137,7 +160,9 @@ TEST_F(BenchProgram, QuickRunReportsEverySuiteAndLeavesNoData) {
 
   const unsigned server_targets = report.contains("server-sync_skipped") ? 0 : 21;
   const unsigned cluster_targets = has_cluster_suites ? check_cluster_suites(report) : 0;
-  EXPECT_EQ(report.at("targets").size(), server_targets + cluster_targets + compiler_targets +
+  const unsigned process_targets = has_process_suites ? check_process_suites(tables) : 0;
+  EXPECT_EQ(report.at("targets").size(), server_targets + cluster_targets + process_targets +
+                                             compiler_targets +
                                              (report.contains("watched_skipped") ? 81 : 82));
   for (const json& target : report.at("targets")) {
     const json& figure = target.at("figure");
@@ -194,11 +219,19 @@ TEST_F(BenchProgram, AMemberThatDoesNotStartIsQuoted) {
   EXPECT_TRUE(std::filesystem::is_empty(directory_ / "data"));
 }
 
+TEST_F(BenchProgram, ARunThatDoesNotStartIsQuoted) {
+  if (!has_process_suites) GTEST_SKIP() << "built without perdure run";
+  const testing::ProcessResult result = run({"--suite=process-stacks", "--options=engine=redo"});
+  EXPECT_EQ(result.status, 2);
+  EXPECT_THAT(result.err, HasSubstr("checkpoints have no engine"));
+  EXPECT_TRUE(std::filesystem::is_empty(directory_ / "data"));
+}
+
 TEST_F(BenchProgram, BadArgumentsAreNamedBeforeAnyWork) {
   for (const std::string flag :
        {"--suite", "--system", "--options", "--keys", "--json", "--writes", "--server-program", "--structure",
         "--isolation", "--domain", "--booking-rows", "--part", "--incll-keys", "--clients", "--cluster-keys",
-        "--catch-up-mib"}) {
+        "--catch-up-mib", "--process-mib", "--interval-ms"}) {
     const testing::ProcessResult result = run({flag, "no/such"});
     EXPECT_EQ(result.status, 2) << flag;
     EXPECT_THAT(result.err, HasSubstr("no/such"));
