@@ -16,6 +16,8 @@ using Occasion = Capturer::Occasion;
 
 /// The program runs for at least this many times as long as it was paused.
 constexpr int running_per_pause = 4;
+/// But no longer than this, since a pause may have been long only because this process was stopped.
+constexpr Clock::duration max_respite = std::chrono::seconds(30);
 /// A program may fail because its child had the job's SIGTERM, a moment before this process has it.
 constexpr std::chrono::milliseconds stop_lag{20};
 
@@ -47,7 +49,8 @@ Ending Supervisor::run(bool is_restored) {
     if (!is_free || start < due || tracee_.end_status() || signals_.is_stop_wanted()) continue;
     if (!tracee_.is_stopped()) begin_checkpoint(Occasion::interval);
     tracee_.release();
-    due = std::max(start + interval_, start + (running_per_pause + 1) * (Clock::now() - start));
+    const Clock::time_point end = Clock::now();
+    due = std::max(start + interval_, end + std::min(running_per_pause * (end - start), max_respite));
   }
   finish_checkpoint();
   const int status = tracee_.end_status().value_or(0);
