@@ -138,14 +138,15 @@ void sparse_stack(void) {
   static int kept[3];
   __asm__ volatile("mov %%rsp, %0" : "=r"(pointer));
   for (at = 1; at <= red_words; ++at) pointer[-at] = UINT64_MAX;
-  do {
+  while (true) {
     ++mark;
     for (at = 0; at < pages; ++at) frame[at][7] = mark;
     for (at = 1; at <= far_words; ++at) pointer[-red_words - at] = mark;
     BARE_CALL(result, (long)SYS_write, (long)STDERR_FILENO, said, sizeof said - 1);
     ++said[5];
     BARE_CALL(result, (long)SYS_read, (long)STDIN_FILENO, said + 4, 1L);
-  } while (result == 1);
+    if (result != 1) break;
+  }
   for (at = 0; at < pages; ++at) kept[0] += frame[at][7] == mark;
   for (at = 1; at <= red_words; ++at) kept[1] += pointer[-at] == UINT64_MAX;
   for (at = 1; at <= far_words; ++at) kept[2] += pointer[-red_words - at] == mark;

@@ -105,7 +105,8 @@ enum Wait {
 
 static int wake_pipe[2];
 static int full_pipe[2];
-static int long_message[50000];
+enum { long_message_words = 50000 };
+static int long_message[long_message_words];
 static atomic_int is_woken;
 
 static void sleep_fully(void) {
@@ -155,7 +156,7 @@ void waits(void) {
   sigset_t blocked;
   sigemptyset(&blocked);
   sigaddset(&blocked, SIGUSR2);
-  for (int at = 0; at < (int)(sizeof long_message / sizeof at); ++at) long_message[at] = at;
+  for (int at = 0; at < long_message_words; ++at) long_message[at] = at;
   CHECK(pipe(wake_pipe) == 0 && pipe(full_pipe) == 0 && pthread_sigmask(SIG_BLOCK, &blocked, NULL) == 0);
   const struct sigaction action = {.sa_handler = note_signal};
   CHECK(sigaction(SIGUSR1, &action, NULL) == 0 && sigaction(SIGUSR2, &action, NULL) == 0);
@@ -166,7 +167,7 @@ void waits(void) {
   await_resume();
   is_woken = 1;
   say(wake_pipe[1], "go");
-  for (size_t at = 0; at < sizeof long_message;) {
+  for (size_t at = 0; at < long_message_words * sizeof(int);) {
     char piece[4096];
     const ssize_t count = read(full_pipe[0], piece, sizeof piece);
     CHECK(count > 0 && memcmp(piece, (char*)long_message + at, (size_t)count) == 0);
