@@ -150,6 +150,7 @@ void restore_bounds(const ProcessState& state, Puppet& puppet) {
 void restore_address_space(const ProcessState& state, const Vault& vault, std::span<const Mapped> present,
                            Puppet& puppet, const RemoteMemory& memory) {
   std::vector<Range> taken;
+  taken.reserve(state.regions.size() + present.size());
   for (const Region& region : state.regions) taken.push_back(region.range);
   for (const Mapped& mapped : present) {
     if (mapped.is_kernels()) {
