@@ -41,6 +41,7 @@ function(perdure_add_tests name)
     PROPERTIES LABELS ${name} ENVIRONMENT "RC_PARAMS=seed=1")
 endfunction()
 
+string(COMPARE NOTEQUAL "${PERDURE_SANITIZE}" "" is_sanitized)
 file(GLOB test_folders CONFIGURE_DEPENDS */CMakeLists.txt)
 foreach(list_file ${test_folders})
   cmake_path(GET list_file PARENT_PATH folder)

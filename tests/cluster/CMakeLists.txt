@@ -9,7 +9,6 @@ add_library(perdure_no_sync MODULE no_sync.c)
 target_compile_options(perdure_no_sync PRIVATE -fno-sanitize=all)
 target_link_options(perdure_no_sync PRIVATE -fno-sanitize=all)
 
-string(COMPARE NOTEQUAL "${PERDURE_SANITIZE}" "" is_sanitized)
 perdure_add_tests(cluster)
 add_dependencies(cluster_test check_history perdure_no_sync)
 target_link_libraries(cluster_test PRIVATE perdure_cluster_processes)

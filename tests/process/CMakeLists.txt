@@ -21,4 +21,4 @@ target_link_libraries(process_test PRIVATE perdure_process perdure_crashtest)
 target_compile_definitions(process_test PRIVATE
   PERDURE_PROGRAM="$<TARGET_FILE:perdure_cli>" PERDURE_GATES="$<TARGET_FILE:process_gates>"
   PERDURE_SCENARIOS="$<TARGET_FILE:process_scenarios>" PERDURE_COROUTINE="$<TARGET_FILE:process_coroutine>"
-  PERDURE_IS_SANITIZED=$<BOOL:${PERDURE_SANITIZE}>)
+  PERDURE_IS_SANITIZED=${is_sanitized})
