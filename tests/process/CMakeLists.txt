@@ -15,10 +15,14 @@ foreach(program process_scenarios process_coroutine)
   set_target_properties(${program} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 endforeach()
 
+set(sample ${PROJECT_SOURCE_DIR}/tests/format/process-1.tar.xz)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${sample})
+file(ARCHIVE_EXTRACT INPUT ${sample} DESTINATION ${CMAKE_CURRENT_BINARY_DIR})
+
 perdure_add_tests(process)
 add_dependencies(process_test perdure_cli process_scenarios process_coroutine)
 target_link_libraries(process_test PRIVATE perdure_process perdure_crashtest)
 target_compile_definitions(process_test PRIVATE
   PERDURE_PROGRAM="$<TARGET_FILE:perdure_cli>" PERDURE_GATES="$<TARGET_FILE:process_gates>"
   PERDURE_SCENARIOS="$<TARGET_FILE:process_scenarios>" PERDURE_COROUTINE="$<TARGET_FILE:process_coroutine>"
-  PERDURE_IS_SANITIZED=${is_sanitized})
+  PROCESS_SAMPLE="${CMAKE_CURRENT_BINARY_DIR}/process-1" PERDURE_IS_SANITIZED=${is_sanitized})
