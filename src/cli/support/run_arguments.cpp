@@ -41,7 +41,6 @@ void RunArguments::declare(Arguments& arguments) {
 
 Exit RunArguments::run(
     const std::function<process::Ending(const process::RunOptions&, const process::Observer&)>& supervise) {
-  using Kind = process::Ending::Kind;
   options.directory = directory;
   options.storage = Options::parse(storage_);
   Descriptor report;
@@ -62,18 +61,19 @@ Exit RunArguments::run(
     report = {};
   };
   const process::Ending ending = supervise(options, {print_message, add_to_report});
-  if (ending.kind == Kind::had_finished) {
+  if (ending.kind == process::Ending::Kind::had_finished) {
     print_message(format_text("the run in {} has finished, with status {}, and does not run again", directory,
                               ending.number));
   }
-  if (ending.kind == Kind::stopped) {
+  if (ending.kind == process::Ending::Kind::stopped) {
     print_message(
         format_text("stopped{}. Go on with: perdure resume {}",
                     ending.is_saved ? " at a checkpoint" : ", and only an earlier checkpoint is kept, if any",
                     directory));
   }
-  if (ending.kind == Kind::killed) die_by(ending.number);
-  const bool has_status = ending.kind == Kind::exited || ending.kind == Kind::had_finished;
+  if (ending.kind == process::Ending::Kind::killed) die_by(ending.number);
+  const bool has_status =
+      ending.kind == process::Ending::Kind::exited || ending.kind == process::Ending::Kind::had_finished;
   return static_cast<Exit>(has_status ? ending.number : status_for_signal + ending.number);
 }
 
