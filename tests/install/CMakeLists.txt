@@ -30,9 +30,9 @@ set(libraries $<TARGET_FILE:perdure_shared>)
 if(PERDURE_BUILD_REPLICA)
   string(APPEND libraries :$<TARGET_FILE:perdure_replica_shared>)
 endif()
-set(environment LIBRARIES=${libraries} NM=${CMAKE_NM} READELF=${CMAKE_READELF} BUILD_DIR=${PROJECT_BINARY_DIR}
-  CMAKE=${CMAKE_COMMAND} CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER})
-foreach(name test_exports test_manual test_subproject)
+set(environment LIBRARIES=${libraries} NM=${CMAKE_NM} READELF=${CMAKE_READELF} OBJDUMP=${CMAKE_OBJDUMP}
+  BUILD_DIR=${PROJECT_BINARY_DIR} CMAKE=${CMAKE_COMMAND} CC=${CMAKE_C_COMPILER} CXX=${CMAKE_CXX_COMPILER})
+foreach(name test_exports test_manual test_prefetches test_subproject)
   add_test(NAME install.${name} COMMAND /usr/bin/python3 -B -m unittest ${name}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(install.${name} PROPERTIES LABELS install ENVIRONMENT "${environment}")

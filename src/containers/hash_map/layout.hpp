@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/prefetch.hpp"
 #include "heap/allocator/size_classes.hpp"
 #include "heap/container_list.hpp"
 
@@ -99,8 +100,8 @@ struct alignas(line_bytes) Segment {
 
   /// The lines that a search starts with. Needs no lock.
   void prefetch(Hash hash) const {
-    __builtin_prefetch(&lock, 1);
-    __builtin_prefetch(&slots[home_of(Slot::tag_of(hash))]);
+    prefetch_line<Prefetch::to_write>(&lock);
+    prefetch_line(&slots[home_of(Slot::tag_of(hash))]);
   }
 
   /// The first index from the home of `tag` that holds `wanted`, which may be the empty slot.

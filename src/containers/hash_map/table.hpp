@@ -19,6 +19,7 @@
 #include <string_view>
 
 #include "base/checksum.hpp"
+#include "base/prefetch.hpp"
 #include "containers/hash_map/layout.hpp"
 #include "heap/core.hpp"
 
@@ -62,7 +63,7 @@ class Table {
       const Slot slot = segment.slots[index];
       if (!slot) return slot;
       if (slot.tag() != tag) continue;
-      __builtin_prefetch(core_.base() + slot.record() + line_bytes);
+      prefetch_line(core_.base() + slot.record() + line_bytes);
       if (record(slot).key() == key) return slot;
     }
   }
@@ -73,13 +74,14 @@ class Table {
     std::uint32_t index = Segment::home_of(tag);
     while (segment.slots[index] && segment.slots[index].tag() != tag) index = Segment::after(index);
     for (std::size_t line = 0; line < 3; ++line) {
-      __builtin_prefetch(core_.base() + segment.slots[index].record() + line * line_bytes);
+      prefetch_line(core_.base() + segment.slots[index].record() + line * line_bytes);
     }
   }
 
   /// Before a pass over all of a segment's records, so that their cache misses overlap.
   void prefetch_records(const Segment& segment) const {
-    for (const Slot slot : segment.slots) __builtin_prefetch(core_.base() + slot.record(), 0, 2);
+    for (const Slot slot : segment.slots)
+      prefetch_line<Prefetch::to_outer_cache>(core_.base() + slot.record());
   }
 
   // These need a section.

@@ -4,6 +4,7 @@
 // It does the same to let go of its pin, when that keeps memory from being reused.
 
 #include "containers/masstree/scan.hpp"
+#include "base/prefetch.hpp"
 
 #include <array>
 #include <string>
@@ -118,7 +119,7 @@ class Scanner {
       for (unsigned step = 0; step < order.size(); ++step) {
         const unsigned slot = order.slot(is_forward ? step : order.size() - 1 - step);
         layer.entries[count] = leaf.entry(slot);
-        if constexpr (Leaf::is_logged) __builtin_prefetch(tree_.core().base() + layer.entries[count].word);
+        if constexpr (Leaf::is_logged) prefetch_line(tree_.core().base() + layer.entries[count].word);
         layer.slots[count] = static_cast<std::uint8_t>(slot);
         count += comes_before(layer.entries[count].key.slice, first_slice) ? 0 : 1;
       }

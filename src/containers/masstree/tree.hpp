@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <string_view>
 
+#include "base/prefetch.hpp"
 #include "containers/masstree/leaf_log.hpp"
 #include "heap/core.hpp"
 #include "heap/engines/incll/free_lists.hpp"
@@ -56,7 +57,7 @@ template <class Node>
 void prefetch(const Node& node) {
 #pragma GCC unroll 8
   for (std::size_t at = 0; at < sizeof node; at += line_bytes)
-    __builtin_prefetch(reinterpret_cast<const char*>(&node) + at);
+    prefetch_line(reinterpret_cast<const char*>(&node) + at);
 }
 
 /// One call's view of a map. Its heap's engine decides what its leaves are.

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/prefetch.hpp"
 #include "heap/core.hpp"
 #include "heap/engines/incll/external_log.hpp"
 #include "heap/transactions/journal.hpp"
@@ -37,11 +38,11 @@ std::uint32_t index_in(const Slab& slab, Offset block) {
 void prefetch_for_commit(const std::byte* base, const BlockRef& block) {
   constexpr std::uint64_t max_prefetched_bytes = 8 * line_bytes;
   if (block.slab == nullptr) return;
-  __builtin_prefetch(&(*block.slab->allocated)[place_of(block.index).word], 1);
+  prefetch_line<Prefetch::to_write>(&(*block.slab->allocated)[place_of(block.index).word]);
   const Offset next = block.offset + block.size_bytes;
   const Offset end = next + std::min(block.size_bytes, max_prefetched_bytes);
   for (Offset line = align_up(next, line_bytes); line < end; line += line_bytes)
-    __builtin_prefetch(base + line, 1);
+    prefetch_line<Prefetch::to_write>(base + line);
 }
 
 /// An exclusive transaction commits with no other writer about, and so needs no atomic operations.

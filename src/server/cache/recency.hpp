@@ -16,6 +16,7 @@
 #include <vector>
 
 #include "base/mapping.hpp"
+#include "base/prefetch.hpp"
 #include "base/threads.hpp"
 
 namespace perdure::server {
@@ -54,7 +55,7 @@ class Recency {
   void set(std::string_view key, std::string_view value, Use use) {
     note_of(key, value).store(use, std::memory_order_relaxed);
   }
-  void prefetch(std::string_view key, std::string_view value) { __builtin_prefetch(&note_of(key, value)); }
+  void prefetch(std::string_view key, std::string_view value) { prefetch_line(&note_of(key, value)); }
 
  private:
   using Note = std::atomic<Use>;

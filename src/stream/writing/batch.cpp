@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/checksum.hpp"
+#include "base/prefetch.hpp"
 #include "stream/descriptions.hpp"
 
 namespace perdure::stream {
@@ -16,7 +17,7 @@ std::uint64_t copy_block(Bytes block, MutableBytes room) {
   constexpr std::uintptr_t ahead_bytes = 1536;
   const auto next = reinterpret_cast<std::uintptr_t>(block.data() + block.size());
   for (std::uintptr_t at = 0; at < ahead_bytes; at += line_bytes) {
-    __builtin_prefetch(reinterpret_cast<const void*>(next + at), 0, 2);
+    prefetch_line<Prefetch::to_outer_cache>(reinterpret_cast<const void*>(next + at));
   }
   return checksum(room.first(block.size()));
 }

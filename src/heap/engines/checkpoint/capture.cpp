@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/prefetch.hpp"
 #include "base/threads.hpp"
 
 namespace perdure::detail::checkpoint {
@@ -123,7 +124,7 @@ void Capture::encode_declared(DeltaEncoder::Flush flush) {
   bool is_watched = false;
   for (std::size_t at = 0; at < declared_.size(); ++at) {
     if (at + prefetch_distance < declared_.size())
-      __builtin_prefetch(base + declared_[at + prefetch_distance].offset());
+      prefetch_line(base + declared_[at + prefetch_distance].offset());
     const track::Extent extent = declared_[at];
     if (chunk_of(extent.offset()) != chunk) {
       chunk = chunk_of(extent.offset());

@@ -5,6 +5,7 @@
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
+#include "base/prefetch.hpp"
 
 namespace perdure::detail::checkpoint {
 namespace {
@@ -78,7 +79,7 @@ void LogIndex::add_copy(Bucket& bucket, std::uint64_t epoch, Bytes changes) {
   // The processor cannot follow as many streams as there are chunks.
   const std::size_t ahead_end = std::min(prefetch_bytes + size_bytes, bucket.room.size());
   for (std::size_t at = prefetch_bytes; at < ahead_end; at += line_bytes)
-    __builtin_prefetch(&bucket.room[at], 1);
+    prefetch_line<Prefetch::to_write>(&bucket.room[at]);
 }
 
 void LogIndex::replay(std::uint64_t chunk, std::uint64_t first_epoch, std::uint64_t last_epoch,

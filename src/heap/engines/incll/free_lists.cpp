@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/prefetch.hpp"
 #include "heap/core.hpp"
 
 namespace perdure::detail::incll {
@@ -66,7 +67,7 @@ Offset FreeLists::pop(ThreadState& thread, std::uint32_t owner, std::uint32_t si
   const std::uint64_t count = --threads_[owner].lists[size_class].count;
   const Offset block = field_of(ends, first_block);
   const Offset next = count == 0 ? 0 : link_of(block).next(logs_.epochs());
-  __builtin_prefetch(base_ + next, 1);
+  prefetch_line<Prefetch::to_write>(base_ + next);
   logs_.store(ends[first_block], next);
   logs_.store(ends[block_count], count);
   threads_[owner].add_bytes(-std::uint64_t{class_bytes(size_class)});
@@ -85,7 +86,7 @@ void FreeLists::give(ThreadState& thread, Offset block) noexcept {
   if (list.count * size_bytes >= max_list_bytes_) return reclaimer_.retire(thread, block);
 
   // Its link is written by the next call.
-  __builtin_prefetch(base_ + block, 1);
+  prefetch_line<Prefetch::to_write>(base_ + block);
   Word* const ends = stored_.lists[thread.index][size_class].cell.data();
   logs_.will_change(thread, ends, ListEnds::value_count);
   if (list.count == 0) {
