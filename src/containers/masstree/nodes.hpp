@@ -154,13 +154,18 @@ struct alignas(line_bytes) Inner {
   std::array<Shared<Slice>, inner_width - 1> bounds;
   std::array<Shared<NodeRef>, inner_width> children;
 
+  /// In two steps, each of loads that do not wait for each other. A binary search would take five.
   [[nodiscard]] unsigned child_index(Slice slice) const {
-    unsigned index = 0;
-#pragma GCC unroll 5
-    for (unsigned step = inner_width / 2; step != 0; step /= 2) {
-      index += step & -static_cast<unsigned>(bounds[index + step - 1].get() < slice);
-    }
-    return index;
+    constexpr std::size_t group_width = 8;
+    std::size_t groups = 0;
+#pragma GCC unroll 3
+    for (std::size_t end = group_width; end < inner_width; end += group_width)
+      groups += bounds[end - 1].get() < slice ? 1 : 0;
+    const Shared<Slice>* const group = &bounds[groups * group_width];
+    std::size_t index = groups * group_width;
+#pragma GCC unroll 7
+    for (std::size_t at = 0; at < group_width - 1; ++at) index += group[at].get() < slice ? 1 : 0;
+    return static_cast<unsigned>(index);
   }
 
   [[nodiscard]] unsigned child_count() const { return child_index(max_slice) + 1; }
