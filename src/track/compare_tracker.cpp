@@ -1,11 +1,12 @@
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/descriptor.hpp"
 #include "base/mapping.hpp"
+#include "base/page_map.hpp"
 #include "track/page_tracker.hpp"
 
 namespace perdure::track {
@@ -30,18 +31,15 @@ class CompareTracker final : public PageTracker {
 
  private:
   void collect_populated(Bytes memory, std::vector<Bytes>& pages) const {
-    constexpr std::uint64_t present_or_swapped = std::uint64_t{3} << 62;
     const std::size_t page = page_bytes();
-    std::array<std::uint64_t, 512> entries{};
+    std::array<PageMapEntry, 512> entries{};
     while (!memory.empty()) {
       const std::size_t count = std::min(entries.size(), memory.size() / page);
-      const auto wanted = static_cast<ssize_t>(count * sizeof entries[0]);
-      const auto position = reinterpret_cast<std::uintptr_t>(memory.data()) / page * sizeof entries[0];
-      if (::pread(page_map_.get(), entries.data(), wanted, static_cast<off_t>(position)) != wanted) {
+      const auto address = reinterpret_cast<std::uintptr_t>(memory.data());
+      if (std::cmp_not_equal(read_page_map(page_map_, address, std::span(entries).first(count)), count))
         return pages.push_back(memory);
-      }
       for (std::size_t i = 0; i < count; ++i) {
-        if ((entries[i] & present_or_swapped) != 0) pages.push_back(memory.subspan(i * page, page));
+        if (entries[i].is_populated()) pages.push_back(memory.subspan(i * page, page));
       }
       memory = memory.subspan(count * page);
     }

@@ -15,8 +15,6 @@ namespace {
 
 /// After this many scans a page leaves the page table, and is not compared until it is touched again.
 constexpr unsigned scans_per_reset = 64;
-/// The bits "present" and "swapped" of an entry in /proc/self/pagemap.
-constexpr std::uint64_t is_in_page_table = std::uint64_t{3} << 62;
 
 /// Another thread may be storing, and a single pass could then mix two contents into one that never was.
 void copy_steady_line(std::byte* to, const std::byte* from) {
@@ -49,14 +47,13 @@ Shadow::Shadow(const std::string& path, int descriptor, std::uint64_t offset, Mu
 
 void Shadow::compare_touched(Report report) {
   const std::size_t page = page_bytes();
-  const std::size_t wanted = page_entries_.size() * word_bytes;
-  const auto first = static_cast<off_t>(reinterpret_cast<std::uintptr_t>(window_.data()) / page * word_bytes);
-  if (::pread(page_table_.get(), page_entries_.data(), wanted, first) != static_cast<ssize_t>(wanted)) {
+  const auto address = reinterpret_cast<std::uintptr_t>(window_.data());
+  if (read_page_map(page_table_, address, page_entries_) != std::ssize(page_entries_)) {
     compare_all(report);
     return;
   }
   const bool resets = ++scans_ % scans_per_reset == 0;
-  const auto is_touched = [](std::uint64_t entry) { return (entry & is_in_page_table) != 0; };
+  const auto is_touched = [](PageMapEntry entry) { return entry.is_populated(); };
   for (auto run = page_entries_.begin(); run != page_entries_.end();) {
     run = std::find_if(run, page_entries_.end(), is_touched);
     const std::size_t start = static_cast<std::size_t>(run - page_entries_.begin()) * page;

@@ -10,6 +10,7 @@
 #include "base/bytes.hpp"
 #include "base/descriptor.hpp"
 #include "base/mapping.hpp"
+#include "base/page_map.hpp"
 
 namespace perdure::sim {
 
@@ -49,7 +50,7 @@ class Shadow {
   /// A second mapping, since a load through the window would count as a touch.
   std::unique_ptr<std::byte, Unmap> view_;
   Mapping copy_;
-  std::vector<std::uint64_t> page_entries_;
+  std::vector<PageMapEntry> page_entries_;
   unsigned scans_ = 0;
 };
 

@@ -1,13 +1,13 @@
 #include "process/capture/memory_watch.hpp"
 
 #include <fcntl.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 
 #include "base/checksum.hpp"
 #include "base/error.hpp"
+#include "base/page_map.hpp"
 #include "process/control/procfs.hpp"
 #include "process/control/tracee.hpp"
 
@@ -112,19 +112,15 @@ bool MemoryWatch::collect_all(Range range, std::vector<Range>& written) {
 }
 
 std::vector<Range> MemoryWatch::own_pages(Range range) const {
-  constexpr std::uint64_t is_present_or_swapped = std::uint64_t{3} << 62;
-  constexpr std::uint64_t is_of_file = std::uint64_t{1} << 61;
   std::vector<Range> pages;
-  std::array<std::uint64_t, 4096> entries;
+  std::array<PageMapEntry, 4096> entries;
   for (std::uint64_t page = range.start; page < range.end;) {
     const std::size_t wanted = std::min<std::uint64_t>(entries.size(), (range.end - page) / page_size);
-    const ssize_t count = ::pread(page_map_.get(), entries.data(), wanted * word_bytes,
-                                  static_cast<off_t>(page / page_size * word_bytes));
+    const std::ptrdiff_t count = read_page_map(page_map_, page, std::span(entries).first(wanted));
     if (count == 0) throw ProcessGone();
     if (count < 0) fail_system(errno, "the program", "read its page table");
-    for (const std::uint64_t entry : std::span(entries).first(static_cast<std::size_t>(count) / word_bytes)) {
-      if ((entry & is_present_or_swapped) != 0 && (entry & is_of_file) == 0)
-        append_joined(pages, {page, page + page_size});
+    for (const PageMapEntry entry : std::span(entries).first(static_cast<std::size_t>(count))) {
+      if (entry.is_populated() && !entry.is_of_file()) append_joined(pages, {page, page + page_size});
       page += page_size;
     }
   }

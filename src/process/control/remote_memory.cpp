@@ -9,6 +9,7 @@
 #include <climits>
 
 #include "base/error.hpp"
+#include "base/page_map.hpp"
 #include "process/control/procfs.hpp"
 #include "process/control/tracee.hpp"
 
@@ -24,11 +25,9 @@ void RemoteMemory::fail_at(std::uint64_t address, std::string_view action) const
 }
 
 bool RemoteMemory::is_guard(std::uint64_t address) const {
-  constexpr std::uint64_t guard_bit = std::uint64_t{1} << 58;
-  std::uint64_t entry = 0;
-  return ::pread(open_path(proc_path(process_, "pagemap"), O_RDONLY).get(), &entry, sizeof entry,
-                 static_cast<off_t>(address / page_size * sizeof entry)) > 0 &&
-         (entry & guard_bit) != 0;
+  PageMapEntry entry{};
+  return read_page_map(open_path(proc_path(process_, "pagemap"), O_RDONLY), address, {&entry, 1}) == 1 &&
+         entry.is_guard();
 }
 
 void RemoteMemory::read(std::span<const Range> ranges, std::byte* into) const {
