@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 
 namespace perdure {
 
@@ -13,6 +14,11 @@ std::string format_erased(fmt::string_view pattern, fmt::format_args args);
 template <class... Args>
 std::string format_text(fmt::format_string<Args...> pattern, Args&&... args) {
   return format_erased(pattern, fmt::make_format_args(args...));
+}
+
+/// Puts `between` before every item but the first.
+inline void add_to_list(std::string& list, std::string_view item, std::string_view between = ", ") {
+  list.append(list.empty() ? "" : between).append(item);
 }
 
 /// A size for people to read, such as "1.5 GiB".

@@ -7,6 +7,7 @@
 
 #include "base/error.hpp"
 #include "base/exec_words.hpp"
+#include "base/lint_options.hpp"
 #include "cli/commands.hpp"
 #include "cli/support/other_programs.hpp"
 
@@ -16,7 +17,13 @@ namespace {
 /// The checker links LLVM, so it is a program of its own, which also reads the arguments.
 class Lint final : public Command {
  public:
-  void declare(Arguments& arguments) override { arguments.verbatim(words_); }
+  void declare(Arguments& arguments) override {
+    arguments.verbatim(words_);
+    for (const auto& [name, placeholder, help] : lint_options) {
+      arguments.option(name, placeholder, nullptr, help).kind =
+          placeholder.empty() ? Argument::Kind::flag : Argument::Kind::option;
+    }
+  }
 
   Exit run() override {
     const std::string checker = sibling_program("perdure-lint");

@@ -26,20 +26,20 @@ def perdure(*words):
 
 @functools.cache
 def help_of_all(*path):
-    """The help of each command, by the words that name it. The checker has its own."""
+    """The help of each command, by the words that name it."""
     text = perdure(*path, "--help").stdout
     if "\nCommands:\n" in text:
         below, found = re.findall(r"^  (\w+)  ", text, re.M), {}
     else:
         below, found = re.findall(rf"^perdure {' '.join(path)} (\w+): ", text, re.M), {path: text}
     for name in below:
-        if name != "lint":
+        if name != "lint" or (prefix / "bin/perdure-lint").exists():
             found |= help_of_all(*path, name)
     return found
 
 
 def options_in(help_text):
-    return set(",".join(re.findall(r"^  (-[-\w,]*\w)", help_text, re.M)).split(",")) - {"-h"}
+    return set(",".join(re.findall(r"^  (-[-\w,]*\w)", help_text, re.M)).split(",")) - {"-h"} | {"--help"}
 
 
 def offers(*words):
@@ -68,7 +68,8 @@ class ManPage(unittest.TestCase):
                 section = " ".join(self.sections[path].split())
                 self.assertIn(help_text.splitlines()[0], section)
                 self.assertLessEqual(options_in(help_text) - {"--help"}, set(re.split("[ ,]", section)))
-                for description in re.findall(r"^  .{21} (\S.*)", help_text, re.M):
+                row = r"^  -\S+ .{0,8} +([A-Z][a-z].*)" if path == ("lint",) else r"^  .{21} (\S.*)"
+                for description in re.findall(row, help_text.partition("  -- FLAGS")[0], re.M):
                     if not re.match(r"Print this help|.*REQUIRED$", description):
                         self.assertIn(" ".join(description.split()), section)
 

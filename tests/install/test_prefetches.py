@@ -25,14 +25,18 @@ def prefetches(functions, name, depth):
         return True
     callees = set(re.findall(r" <(.*)>$", code, re.M)) if depth else ()
     # These walk the tree for themselves.
-    return any(prefetches(functions, each, depth - 1) for each in callees if not re.search("split|shrink", each))
+    return any(
+        prefetches(functions, each, depth - 1) for each in callees if not re.search("split|shrink", each)
+    )
 
 
 class Prefetches(unittest.TestCase):
     def test_the_hot_paths_keep_theirs(self):
         functions = read_functions()
         for wanted in ("masstree::write<", "masstree::scan<", "Allocator::allocate(", "HashMap::prefetch("):
-            found = [name for name in functions if wanted in name and not re.search(r"\[clone|lambda|@plt", name)]
+            found = [
+                name for name in functions if wanted in name and not re.search(r"\[clone|lambda|@plt", name)
+            ]
             self.assertTrue(found, wanted)
             for name in found:
                 with self.subTest(name):

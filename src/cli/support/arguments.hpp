@@ -69,7 +69,7 @@ class Arguments {
   }
   [[nodiscard]] const OtherCommand& other_command() const { return other_command_; }
 
-  /// In place of all the above: the command gets its words unparsed, `--help` too.
+  /// The command gets its words unparsed, `--help` too. What else it declares is only listed.
   void verbatim(std::vector<std::string>& into) { verbatim_ = &into; }
 
   [[nodiscard]] const std::vector<Argument>& all() const { return all_; }

@@ -103,9 +103,6 @@ std::string roff_term(const Argument& argument, std::string_view names) {
 }
 
 std::string roff_arguments(const Arguments& arguments, std::string_view path) {
-  if (arguments.verbatim() != nullptr)
-    return format_text(".PP\n\\fB{} \\-\\-help\\fR lists its arguments.\n", as_roff(path));
-
   std::string usage = format_text("\\fB{}\\fR [\\fIOPTIONS\\fR]", as_roff(path));
   std::string list;
   for (const Argument& argument : arguments.all()) {
@@ -116,13 +113,17 @@ std::string roff_arguments(const Arguments& arguments, std::string_view path) {
       usage += " [" + term + "]";
     }
     std::string names;
-    for (const std::string_view name : argument.names()) names.append(names.empty() ? "" : ", ").append(name);
+    for (const std::string_view name : argument.names()) add_to_list(names, name);
     list += format_text(".TP\n{}\n{}\n", roff_term(argument, names), as_roff(argument.help));
   }
   if (arguments.other_command().words != nullptr) {
     constexpr std::string_view term = R"(\fB\-\-\fR \fICMD ARGS\fR...)";
     usage.append(" ").append(term);
     list += format_text(".TP\n{}\n{}\n", term, as_roff(arguments.other_command().help));
+  }
+  if (arguments.verbatim() != nullptr) {
+    usage += " \\fIARGUMENTS\\fR";
+    list += format_text(".PP\n\\fB{} \\-\\-help\\fR says more.\n", as_roff(path));
   }
   return format_text(".PP\n{}\n{}", usage, list);
 }

@@ -4,6 +4,7 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 
+#include "base/lint_options.hpp"
 #include "compiler/lint/program/names.hpp"
 
 namespace perdure::lint {
@@ -137,25 +138,18 @@ Options parse_options(std::span<const std::string> words) { return Parser(words)
 std::string help_text() {
   std::string text = R"(Find crash-consistency bugs in C and C++ source
 Usage: perdure lint [OPTIONS] FILE... [-- FLAGS]
-       perdure lint [OPTIONS] -p BUILD_DIR [FILE...] [-- FLAGS]
+       perdure lint [OPTIONS] -p DIR [FILE...] [-- FLAGS]
 
 Options:
-  -p BUILD_DIR      Take the files and their flags from its compile_commands.json
-  --config FILE     Facts about code that has no annotations (default .perdure-lint, if that exists)
-  --entry FUNCTION  Check from this function, as if it had PD_ENTRY
-  --only RULES      Check only these rules, which commas separate
-  --disable RULES   Leave these rules out
-  --json            Report as JSON
-  --sarif           Report as SARIF 2.1.0
-  --times           Say how long compiling and checking took
-  -- FLAGS          For the compiler, such as -I and -D
-
-Rules:
 )";
-  for (const RuleInfo& rule : all_rules) {
-    text += "  " + std::string(rule.name) + std::string(18 - rule.name.size(), ' ') +
-            std::string(rule.summary) + '\n';
-  }
+  const auto add_row = [&](const std::string& term, std::string_view meaning) {
+    text.append("  ").append(term).append(18 - term.size(), ' ').append(meaning) += '\n';
+  };
+  for (const auto& [name, placeholder, help] : lint_options)
+    add_row(std::string(name) + ' ' + std::string(placeholder), help);
+  add_row("-- FLAGS", "For the compiler, such as -I and -D");
+  text += "\nRules:\n";
+  for (const RuleInfo& rule : all_rules) add_row(std::string(rule.name), rule.summary);
   return text +
          "\nThe comment NOLINT(perdure-RULE) on a line suppresses its finding.\n"
          "Exit status: 0 no finding, 1 findings, 2 an error, such as code that does not compile.\n";
