@@ -159,7 +159,8 @@ void Auditor::throw_findings(const std::string& heap_path) {
   if (count > max_listed_findings) report_ += format_text("\n  and {} more", count - max_listed_findings);
   fail(ErrorCode::unsafe_write,
        "{}: verify_writes found changes that are unsafe without it. They are durable this time:{}\nCall "
-       "will_write before changing marked memory, and keep only pointers into the same heap in it",
+       "will_write before changing marked memory, and keep only pointers into the same heap in it. A "
+       "standard container or string there needs perdure::allocator",
        heap_path, std::exchange(report_, {}));
 }
 

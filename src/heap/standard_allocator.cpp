@@ -19,7 +19,8 @@ std::uintptr_t default_heap_address(const void* allocator) {
     fail(
         ErrorCode::misuse,
         "a perdure::allocator does not know its heap: it is in no heap, and this thread has no open section. "
-        "Open one with heap.write(), or construct the allocator from the heap");
+        "Open one with heap.write(), or construct the allocator from the heap. To look up a perdure::string "
+        "with neither, give find a std::string_view");
   }
   return core->region().address();
 }

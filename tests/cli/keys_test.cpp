@@ -58,6 +58,7 @@ TEST_F(Keys, AMissingRootIsAnEmptyMapAndStaysMissing) {
 TEST_F(Keys, ARootThatIsNoMapIsRefusedAndKept) {
   Heap::open(heap_path_).root<long>("default") = 7;
   EXPECT_THAT(perdure({"get", "h", "k"}), is_refused("default"));
+  EXPECT_THAT(perdure({"dump", "h"}), is_refused("only a perdure::Map or a perdure::HashMap"));
   EXPECT_THAT(perdure({"put", "h", "k", "v"}), is_refused("default"));
   EXPECT_EQ(Heap::open(heap_path_).root<long>("default"), 7);
 }

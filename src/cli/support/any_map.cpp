@@ -6,9 +6,13 @@
 #include <utility>
 #include <vector>
 
+#include "base/error.hpp"
+#include "cli/text/escape.hpp"
+
 namespace perdure::cli {
 namespace {
 
+constexpr std::string_view map_type = "perdure::Map";
 constexpr std::string_view hash_map_type = "perdure::HashMap";
 
 static_assert(HashMap::max_key_bytes == Map::max_key_bytes &&
@@ -56,7 +60,9 @@ class MapRoot final : public AnyMap {
 
 std::unique_ptr<AnyMap> open_map(Heap& heap, const RootInfo& root) {
   if (root.type == hash_map_type) return std::make_unique<MapRoot<HashMap>>(heap, root);
-  return std::make_unique<MapRoot<Map>>(heap, root);
+  if (root.type == map_type) return std::make_unique<MapRoot<Map>>(heap, root);
+  fail(ErrorCode::invalid_argument, "the root {} holds {}. This command takes only a {} or a {}",
+       excerpt(root.name), root.type.empty() ? "data from C" : printable(root.type), map_type, hash_map_type);
 }
 
 std::optional<RootInfo> root_named(const Heap& heap, std::string_view name) {
