@@ -66,7 +66,7 @@ std::optional<std::uint64_t> parse_quantity(const std::string& text, std::span<c
 
 std::string joined(std::span<const std::string_view> words, std::string_view between) {
   std::string text;
-  for (const std::string_view word : words) text.append(text.empty() ? "" : between).append(word);
+  for (const std::string_view word : words) add_to_list(text, word, between);
   return text;
 }
 

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "base/format.hpp"
 #include "cli/commands.hpp"
 #include "cli/support/heap_arguments.hpp"
 #include "cli/support/json.hpp"
@@ -41,7 +42,7 @@ std::string_view name_of(Memory memory) { return memory == Memory::watched ? "wa
 std::string contents_of(const Root& root) {
   std::string text;
   for (const auto& [number, singular, plural] : root.counts) {
-    text += format_text("{}{} {}", text.empty() ? "" : ", ", number, number == 1 ? singular : plural);
+    add_to_list(text, format_text("{} {}", number, number == 1 ? singular : plural));
   }
   return text.empty() ? format_size(root.size_bytes) : text;
 }

@@ -14,7 +14,7 @@ namespace {
   const std::string group = std::string(key.substr(0, key.find('.'))) + ".";
   std::string similar;
   for (const Parameter& parameter : all_parameters()) {
-    if (parameter.key.starts_with(group)) similar.append(similar.empty() ? "" : ", ").append(parameter.key);
+    if (parameter.key.starts_with(group)) add_to_list(similar, parameter.key);
   }
   fail(ErrorCode::invalid_argument, "unknown parameter '{}'. {}", key,
        similar.empty() ? "'perdure sim --list' shows all" : "There are: " + similar);

@@ -62,7 +62,7 @@ void Front::announce(std::string_view what) {
   std::string places;
   for (const net::Listener& listener : listeners_) {
     const std::string place = listener.address().to_string();
-    places += (places.empty() ? "" : ", ") + place;
+    add_to_list(places, place);
     if (listener.address().is_local_only()) continue;
     log_(format_text("whoever can reach {} can read and change every item", place));
   }

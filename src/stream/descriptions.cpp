@@ -6,6 +6,8 @@
 #include <array>
 #include <bit>
 
+#include "base/format.hpp"
+
 namespace perdure {
 namespace {
 
@@ -43,7 +45,7 @@ bool is_zero(const Shape& numbers) { return std::ranges::count(numbers, 0) == st
 
 std::string list_of(const Shape& numbers) {
   std::string text;
-  for (const std::uint64_t number : numbers) text += format_text("{}{}", text.empty() ? "" : ", ", number);
+  for (const std::uint64_t number : numbers) add_to_list(text, std::to_string(number));
   return "[" + text + "]";
 }
 

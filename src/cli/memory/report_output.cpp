@@ -1,5 +1,6 @@
 #include "cli/memory/report_output.hpp"
 
+#include "base/format.hpp"
 #include "cli/document/figures.hpp"
 #include "cli/support/output.hpp"
 
@@ -42,8 +43,7 @@ void ReportOutput::show(const Document& document, const JsonObject& json) {
 
 DocumentTable describe_trace(const std::string& path, const trace::Outline& outline) {
   std::string command;
-  for (const std::string& word : outline.start.command)
-    command.append(command.empty() ? "" : " ").append(word);
+  for (const std::string& word : outline.start.command) add_to_list(command, word, " ");
   return {{{"", true}, {"", true}},
           {{"Trace", format_text("{} ({})", path, format_size(outline.read_bytes))},
            {"Command", command},

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "base/format.hpp"
 #include "cli/document/figures.hpp"
 #include "cli/memory/report_output.hpp"
 #include "cli/memory/sim_report.hpp"
@@ -47,13 +48,12 @@ Plot plot_of_runs(const SimReport& report, const std::string& title, const std::
   constexpr double widest_linear_spread = 30;
   const std::vector<std::string> keys = naming_keys(report);
   Plot plot = {.title = title, .kind = Plot::Kind::bars, .value_title = unit, .series = {{title}}};
-  for (const std::string& key : keys)
-    plot.label_title.append(plot.label_title.empty() ? "" : ", ").append(key);
+  for (const std::string& key : keys) add_to_list(plot.label_title, key);
   double least = 0;
   double most = 0;
   for (const Run& run : report.sweep.runs) {
     std::string& label = plot.labels.emplace_back();
-    for (const std::string& key : keys) label.append(label.empty() ? "" : ", ").append(value_in(run, key));
+    for (const std::string& key : keys) add_to_list(label, value_in(run, key));
     const double value = plot.series[0].values.emplace_back(value_of(run));
     most = std::max(most, value);
     if (value > 0 && (least == 0 || value < least)) least = value;
@@ -74,8 +74,7 @@ DocumentSection run_summary(const SimReport& report) {
     const bool is_column = std::ranges::count(keys, parameter.key) != 0 ||
                            (parameter.key.ends_with(".scheme") && std::ranges::count(keys, "scheme") != 0);
     if (is_named && !is_column)
-      settings += format_text("{}{}={}", settings.empty() ? "" : ", ", parameter.key,
-                              first.config.text(parameter.key));
+      add_to_list(settings, format_text("{}={}", parameter.key, first.config.text(parameter.key)));
   }
   section.table.rows.push_back({"Settings", settings});
   return section;
@@ -138,7 +137,7 @@ DocumentSection counter_section(const SimReport& report) {
   section.table = table_of_runs(report, {{"Counts", true}}, [](const Run& run) -> std::vector<std::string> {
     std::string counts;
     for (const model::Counter& counter : run.result.counters)
-      counts += format_text("{}{} {}", counts.empty() ? "" : "; ", counter.name, with_commas(counter.value));
+      add_to_list(counts, format_text("{} {}", counter.name, with_commas(counter.value)), "; ");
     return {counts};
   });
   std::erase_if(section.table.rows, [](const std::vector<std::string>& row) { return row.back().empty(); });
@@ -153,8 +152,7 @@ DocumentSection parameter_section(const SimReport& report) {
     std::string text;
     for (const Run& run : report.sweep.runs) {
       const std::string value = run.config.text(parameter.key);
-      if (std::ranges::count(values, value) == 0)
-        text.append(text.empty() ? "" : ", ").append(values.emplace_back(value));
+      if (std::ranges::count(values, value) == 0) add_to_list(text, values.emplace_back(value));
     }
     section.table.rows.push_back({std::string(parameter.key), text, std::string(parameter.help)});
   }
@@ -171,7 +169,7 @@ std::vector<std::string> SimReport::warnings() const {
         trace::filter_names.at(static_cast<std::size_t>(filter))));
   }
   std::string names;
-  for (const std::string& name : left_out) names.append(names.empty() ? "" : ", ").append(name);
+  for (const std::string& name : left_out) add_to_list(names, name);
   if (!names.empty())
     all.push_back(format_text("left out where the placement or the TLB rules them out: {}", names));
   const auto is_short = [](const Run& run) { return run.result.checkpoints == 1; };

@@ -1,5 +1,6 @@
 #include "cli/probe/report.hpp"
 
+#include "base/format.hpp"
 #include "base/options.hpp"
 #include "cli/support/json.hpp"
 #include "cli/support/output.hpp"
@@ -23,7 +24,7 @@ std::vector<std::string> trackers_of(const Report& report) {
 
 std::string names_in(const std::vector<LineCost>& costs) {
   std::string names;
-  for (const LineCost& cost : costs) names.append(names.empty() ? "" : ", ").append(cost.instruction);
+  for (const LineCost& cost : costs) add_to_list(names, cost.instruction);
   return names.empty() ? "none" : names;
 }
 

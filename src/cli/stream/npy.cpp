@@ -15,7 +15,7 @@ std::string npy_type(ElementType type) {
 
 std::string python_tuple(const Shape& shape) {
   std::string items;
-  for (const std::uint64_t length : shape) items += format_text("{}{}", items.empty() ? "" : ", ", length);
+  for (const std::uint64_t length : shape) add_to_list(items, std::to_string(length));
   return format_text("({}{})", items, shape.size() == 1 ? "," : "");
 }
 

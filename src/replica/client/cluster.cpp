@@ -5,6 +5,7 @@
 #include <map>
 #include <thread>
 
+#include "base/format.hpp"
 #include "replica/client/inquiry.hpp"
 #include "replica/options.hpp"
 #include "replica/wire/addresses.hpp"
@@ -71,7 +72,7 @@ class Survey {
     std::string text;
     for (const auto& [address, problem] : problems_) {
       if (problem.code() == ErrorCode::denied) throw Error(problem);
-      text.append(text.empty() ? "" : "; ").append(problem.what());
+      add_to_list(text, problem.what(), "; ");
     }
     fail(ErrorCode::unavailable, "no member answers: {}", text);
   }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/format.hpp"
+
 namespace perdure::replica {
 
 using std::chrono::milliseconds;
@@ -76,7 +78,7 @@ void Search::note_failure(std::string problem) {
 
 std::string Search::problems() const {
   std::string text;
-  for (const auto& [address, problem] : problems_) text.append(text.empty() ? "" : "; ").append(problem);
+  for (const auto& [address, problem] : problems_) add_to_list(text, problem, "; ");
   return text.empty() ? format_text("{} has not replied", address_) : text;
 }
 
