@@ -51,6 +51,11 @@ check_python_package() {
   env/bin/pip install --no-compile "$@"
   run_main_job env/bin/python "$scratch/main_job/main_job.py"
   expect_equal "the version" "$(env/bin/python -c 'import perdure; print(perdure.__version__)')" "$version"
+  expect_equal "the stored array" \
+    "$(env/bin/python -c 'import perdure; s = perdure.Store("s"); print(s.get("a", s.put("a", [1, 2])))')" "[1 2]"
+  for name in perdure/py.typed perdure/_native.pyi "perdure-$version.dist-info"; do
+    compgen -G "env/lib/*/site-packages/$name" >/dev/null || fail "the package lacks $name"
+  done
 }
 
 # A repository of the working tree, so that changes are checked before they are committed.

@@ -1,13 +1,9 @@
 import ast
-import os
 import re
-import sys
-
-import pytest
 
 import perdure
 from perdure import _native
-from programs import ROOT, run
+from programs import ROOT
 
 
 def test_the_stub_has_the_native_modules_functions_and_their_parameters():
@@ -39,16 +35,3 @@ def test_the_error_codes_are_the_librarys():
     header = (ROOT / "include/perdure/error.hpp").read_text()
     codes = {name.upper(): int(number) for name, number in re.findall(r"^  (\w+) = (\d+),", header, re.M)}
     assert codes == {code.name: code.value for code in perdure.ErrorCode if code > 0}
-
-
-@pytest.mark.skipif(os.environ.get("PERDURE_TEST_LONG") != "1", reason="compiles the library again")
-def test_pip_installs_a_package_that_works_outside_the_checkout(tmp_path, monkeypatch):
-    monkeypatch.delenv("PYTHONPATH")
-    monkeypatch.chdir(tmp_path)
-    run([sys.executable, "-m", "venv", "fresh"])
-    run(["fresh/bin/pip", "install", ROOT], timeout=None)
-    program = "import perdure; store = perdure.Store('s'); print(store.get('a', store.put('a', [1, 2])))"
-    assert run(["fresh/bin/python", "-c", program]).stdout == "[1 2]\n"
-    (package,) = tmp_path.glob("fresh/lib/*/site-packages/perdure")
-    assert (package / "py.typed").exists() and (package / "_native.pyi").exists()
-    assert package.with_name(f"perdure-{perdure.__version__}.dist-info").exists()
