@@ -8,7 +8,7 @@ COMPILER ?= ON
 CLANG  ?= clang-19
 CLANGXX ?= $(subst clang,clang++,$(CLANG))
 CLANG_TIDY ?= clang-tidy-22
-ANALYZER_STEPS ?= 10000
+ANALYZER_STEPS ?= 0
 export CLANG CLANGXX CLANG_TIDY JOBS ANALYZER_STEPS
 export CMAKE_GENERATOR ?= Ninja
 
@@ -27,15 +27,17 @@ everything = $(with_server) $(with_trace) $(with_compiler) $(with_python) -DPERD
 with_clang = -DCMAKE_C_COMPILER=$(CLANG) -DCMAKE_CXX_COMPILER=$(CLANGXX)
 sanitized  = $(with_clang) $(with_server) $(with_trace) -DPERDURE_BUILD_TESTS=ON -DCMAKE_BUILD_TYPE=Debug \
              -DCMAKE_C_FLAGS_DEBUG='-O1 -g1' -DCMAKE_CXX_FLAGS_DEBUG='-O1 -g1'
-concurrent = containers heap transactions cache server replica
+in_asan = $(sanitized) -DPERDURE_SANITIZE=address,undefined -DPERDURE_BUILD_FUZZERS=ON
+in_tsan = $(sanitized) -DPERDURE_SANITIZE=thread
+concurrent = containers heap transactions cache server
 concurrent_labels = $(subst $() ,|,$(concurrent))
 # Sweeps that a sanitizer slows tenfold. `make test` runs them without one, and `make test-long` with each.
-slow_in_asan = ^ServerCrash\.NoPowerCut|^MemberPowerCuts\.|^EntryLogTest\.NoPowerCut
+slow_in_asan = ^ServerCrash\.NoPowerCut
 slow_eviction = ^MemoryLimit\.(Holds|Large|Oldest|ItemsThat|HeapStays)|^EngineMemory\.FullHeap
 slow_in_tsan = $(slow_in_asan)|$(slow_eviction)|/AnyMapTest\.|/MapModelTest\..*(verify_writes|=word)
 time_limit = --timeout 300
 
-.PHONY: all demo demo-cluster test test-long test-arm64 bench bench-lint install lint format clean help test-folders python-env
+.PHONY: all demo demo-cluster test test-long bench bench-lint install deb lint format clean help test-build asan-build python-env
 # The targets share a build folder, and each one runs JOBS jobs by itself.
 .NOTPARALLEL:
 
@@ -57,23 +59,39 @@ demo-cluster: ## Watch a cluster of three survive the SIGKILL of its leader
 	$(call compile,$(BUILD)) --target perdure_demo_cluster
 	cd $(BUILD) && ./perdure_demo_cluster
 
-test: test-folders ## Run all tests, then the concurrent ones under sanitizers, and the fuzzers briefly
-	$(call compile,$(BUILD))
+test: test-build ## Run all tests, then the concurrent ones under sanitizers, and the fuzzers briefly
 	$(call run_tests,$(BUILD)) $(time_limit)
+	$(configure) -B $(BUILD)/asan $(in_asan) -DPERDURE_BUILD_REPLICA=OFF
 	$(call compile,$(BUILD)/asan) --target $(concurrent:=_test) tests/fuzz/all
 	$(call run_tests,$(BUILD)/asan) $(time_limit) --label-regex '^($(concurrent_labels)|fuzz)$$' --exclude-regex '$(slow_in_asan)'
+	$(configure) -B $(BUILD)/tsan $(in_tsan) -DPERDURE_BUILD_REPLICA=OFF -DPERDURE_BUILD_TRACE=OFF
 	$(call compile,$(BUILD)/tsan) --target $(concurrent:=_test)
 	$(call run_tests,$(BUILD)/tsan) $(time_limit) --label-regex '^($(concurrent_labels))$$' --exclude-regex '$(slow_in_tsan)'
 
-test-long: test-folders test-arm64 ## Run the arm64 tests, all tests under sanitizers, long sweeps, long fuzzing and deep lint
-	$(call compile,$(BUILD)/asan)
+long_parts = test-arm64 test-asan test-tsan test-sweeps test-fuzz test-installs lint-deep
+.PHONY: $(long_parts)
+test-long: $(long_parts) ## Run the seven slow targets below, one after another
+
+test-asan: asan-build ## Run all tests under ASan and UBSan
 	$(call run_tests,$(BUILD)/asan) --label-exclude '^fuzz$$'
+
+test-tsan: ## Run all tests under TSan
+	$(need) core server trace test sanitizers
+	$(configure) -B $(BUILD)/tsan $(in_tsan)
 	$(call compile,$(BUILD)/tsan)
 	$(call run_tests,$(BUILD)/tsan)
-	$(call compile,$(BUILD))
+
+test-sweeps: test-build ## Run all tests with their widest sweeps
 	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD))
+
+test-fuzz: asan-build ## Run the fuzzers a hundred times as long
 	PERDURE_TEST_LONG=1 $(call run_tests,$(BUILD)/asan) --label-regex '^fuzz$$'
-	$(MAKE) test-installs
+
+test-installs: ## Run the main job from a .deb, make install, FetchContent, a wheel and pip; takes WAYS
+	$(need) core python installs
+	BUILD="$(BUILD)" scripts/check-installs.sh $(WAYS)
+
+lint-deep: ## Run lint with clang's static analyzer
 	$(MAKE) lint ANALYZER_STEPS=45000
 
 arm64_tests = base medium log track heap engine containers transactions incll
@@ -90,11 +108,15 @@ python-env:
 	$(need) python
 	scripts/python-env.sh $(python_env)
 
-test-folders: python-env
+test-build: python-env
 	$(need) core server trace compiler demo test bench sanitizers
 	$(configure) -B $(BUILD) $(everything)
-	$(configure) -B $(BUILD)/asan $(sanitized) -DPERDURE_SANITIZE=address,undefined -DPERDURE_BUILD_FUZZERS=ON
-	$(configure) -B $(BUILD)/tsan $(sanitized) -DPERDURE_SANITIZE=thread
+	$(call compile,$(BUILD))
+
+asan-build:
+	$(need) core server trace test sanitizers
+	$(configure) -B $(BUILD)/asan $(in_asan)
+	$(call compile,$(BUILD)/asan)
 
 adios2_library = $(BUILD)/adios2/adios2/libadios2_c.so
 $(adios2_library): | python-env
@@ -114,14 +136,9 @@ install: all ## Install under PREFIX, staged in DESTDIR if that is set
 	DESTDIR="$(DESTDIR)" cmake --install $(BUILD) --prefix "$(PREFIX:~/%=$(HOME)/%)"
 	@if [ "$(DESTDIR)$(PREFIX)" = /usr/local ] && [ "$$(id -u)" = 0 ]; then PATH="$$PATH:/sbin" ldconfig; fi
 
-.PHONY: deb test-installs
 deb: all ## Make a Debian package in DEB_DIR, by default the build folder
 	$(need) deb
 	cpack --config $(BUILD)/CPackConfig.cmake -B "$(DEB_DIR)"
-
-test-installs: ## Run the main job from a .deb, make install, FetchContent, a wheel and pip; takes WAYS
-	$(need) core python installs
-	BUILD="$(BUILD)" scripts/check-installs.sh $(WAYS)
 
 # This folder gives clang-tidy the commands for all code. Only its precompiled headers are built, which takes
 # the clang of clang-tidy's own version.

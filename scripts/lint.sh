@@ -37,14 +37,21 @@ check_all_are_built() {
 
 # Prints a file's findings in one piece, so that parallel jobs do not mix theirs.
 tidy_one() {
-  # Most functions use up whatever budget they get, so this decides how long lint takes.
-  local output budget=(-Xclang -analyzer-config -Xclang "max-nodes=${ANALYZER_STEPS:-10000}")
-  local flags=(--quiet --config-file=.clang-tidy -p "$2" "${budget[@]/#/--extra-arg=}")
+  local output flags=(--quiet --config-file=.clang-tidy -p "$2") left_out=()
+  if [ "${ANALYZER_STEPS:-0}" = 0 ]; then
+    # These two would nearly double the time. The second looks at every class of every library.
+    left_out=('-clang-analyzer-*' -bugprone-forward-declaration-namespace)
+  else
+    # Most functions use up whatever budget they get, so this decides how long lint takes.
+    local budget=(-Xclang -analyzer-config -Xclang "max-nodes=$ANALYZER_STEPS")
+    flags+=("${budget[@]/#/--extra-arg=}")
+  fi
   # libFuzzer's header comes with the compiler, which may be of another version.
   case $3 in *fuzz*) flags+=("--extra-arg=-idirafter$("${CLANGXX:-clang++-19}" -print-resource-dir)/include") ;; esac
   # Each GoogleTest assertion doubles the paths through a test, so the analyzer would spend its whole budget
   # on every one, inside GoogleTest.
-  case $3 in "$PWD"/tests/* | */unity_tests_*) flags+=('--checks=-clang-analyzer-*') ;; esac
+  case $3 in "$PWD"/tests/* | */unity_tests_*) left_out+=('-clang-analyzer-*') ;; esac
+  flags+=("--checks=$(IFS=, && echo "${left_out[*]}")")
   output=$("$1" "${flags[@]}" "$3" 2>&1) && return
   echo "$output" >&2
   return 1
