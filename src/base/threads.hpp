@@ -47,6 +47,8 @@ void futex_wake_all(const void* word);
 /// that thread may be waiting for it.
 class Backoff {
  public:
+  static constexpr unsigned spin_rounds = 64;
+
   void wait() {
     if (++rounds_ > spin_rounds) return wait_long();
 #if defined(__x86_64__)
@@ -57,11 +59,20 @@ class Backoff {
   }
 
  private:
-  static constexpr unsigned spin_rounds = 64;
   void wait_long() const;
 
   unsigned rounds_ = 0;
 };
+
+/// Tries for a few microseconds, which is less than a sleep and a wake-up take. Returns whether it succeeded.
+template <class Attempt>
+bool spin_until(Attempt succeeds) {
+  Backoff backoff;
+  for (unsigned round = 0; round < Backoff::spin_rounds; ++round, backoff.wait()) {
+    if (succeeds()) return true;
+  }
+  return false;
+}
 
 /// While one exists, ThreadSanitizer ignores this thread's reads. For copies that race with the program
 /// by design, and whose torn parts a later copy replaces.

@@ -14,6 +14,8 @@ constexpr microseconds least_patience_growth{50};
 constexpr microseconds brief_pause{1000};
 /// Most pauses are shorter than a sleep and a wake-up would be.
 constexpr microseconds spin_before_sleep{20};
+/// Longer than a wake-up. Turns are strict, so two threads that had once slept for theirs would always do so.
+constexpr microseconds spin_for_next_turn{60};
 
 bool is_inside(std::uint64_t section_count) { return section_count % 2 == 1; }
 
@@ -110,7 +112,14 @@ bool Gate::take_turn(Patience patience) {
   std::unique_lock lock(turn_mutex_);
   if (patience == Patience::one_attempt && next_turn_ != present_turn_) return false;
   const std::uint64_t turn = next_turn_++;
-  turn_ended_.wait(lock, [&] { return present_turn_ == turn || is_cancelled_.load(); });
+  const auto may_go = [&] { return present_turn_ == turn || is_cancelled_.load(); };
+  if (turn == present_turn_ + 1) {
+    lock.unlock();
+    const Clock::time_point spin_end = Clock::now() + spin_for_next_turn;
+    while (!spin_until(may_go) && Clock::now() < spin_end) std::this_thread::yield();
+    lock.lock();
+  }
+  turn_ended_.wait(lock, may_go);
   return !is_cancelled_.load();
 }
 

@@ -122,7 +122,7 @@ class Gate {
   std::condition_variable turn_ended_;
   /// Closers are served in order, so that a stream of transactions cannot keep a checkpoint out.
   std::uint64_t next_turn_ = 0;
-  std::uint64_t present_turn_ = 0;
+  std::atomic<std::uint64_t> present_turn_ = 0;  ///< Changes only under `turn_mutex_`.
   Closer closer_ = Closer::checkpoint;
   Clock::time_point closed_at_;
   Clock::duration closed_time_{};

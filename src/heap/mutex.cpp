@@ -29,7 +29,7 @@ bool mutex::try_lock() noexcept {
 }
 
 void mutex::lock() noexcept {
-  if (try_lock()) return;
+  if (spin_until([&] { return try_lock(); })) return;
   const std::uint64_t held_now = held_word(this);
   const std::uint64_t contended = held_now | has_waiters;
   while (is_held(state_.exchange(contended, std::memory_order_acquire), held_now)) {

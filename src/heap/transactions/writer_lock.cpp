@@ -35,13 +35,11 @@ bool WriterLock::try_lock_briefly() noexcept {
 
 void WriterLock::wait_for_word() noexcept {
   // A transaction on persistent memory is shorter than a sleep and a wake-up would be.
-  constexpr int spins = 64;
-  Backoff backoff;
-  for (int spin = 0; spin < spins; ++spin) {
-    backoff.wait();
+  const auto try_take = [&] {
     std::uint32_t seen = word_.load(std::memory_order_relaxed);
-    if (seen == unheld && word_.compare_exchange_strong(seen, held)) return;
-  }
+    return seen == unheld && word_.compare_exchange_strong(seen, held);
+  };
+  if (spin_until(try_take)) return;
   while (word_.exchange(contended) != unheld) futex_wait(&word_, contended);
 }
 

@@ -86,7 +86,8 @@ Engine::Ticket Engine::commit(ThreadState& thread, Changes& changes) {
     append(buffer, size_bytes);
   };
   const std::byte* const base = region_.base();
-  const std::lock_guard lock(encode_mutex_);
+  std::unique_lock lock(encode_mutex_, std::defer_lock);
+  if (!spin_until([&] { return lock.try_lock(); })) lock.lock();
   throw_if_failed();
   Ticket ticket = 0;
   // Under the mutex, so that no flush can commit half of it.
