@@ -91,6 +91,7 @@ def server_comparisons() -> list[Comparison]:
     rows = {
         "Server, 64 B vs volatile memcached": ("`epoch`, depth 1: requests a second", 1),
         "Server, 64 B, pipelined vs volatile memcached": ("`epoch`, depth 32: requests a second", 1),
+        "Server, 1 KiB vs volatile memcached": ("1 KiB values, depth 1, over memcached's", 0),
         "Server, 1 KiB, pipelined vs volatile memcached": ("1 KiB values, depth 32, over memcached's", 0),
         "Server, sync vs Redis with fsync always": ("`sync`, 64 connections: requests a second", 1),
     }
@@ -117,8 +118,8 @@ def draw(rows: list[Comparison]) -> Figure:
         if row.target is not None:
             axes.plot(row.target, place, "|", color=INK, markersize=15, markeredgewidth=2)
         for ratio in row.ratios:
-            marker, colour = ("X", MISSED) if row.misses(ratio) else ("o", MET)
-            axes.plot(ratio, place, marker, color=colour, markersize=8, markeredgecolor="white", mew=0.6)
+            marker, colour, layer = ("X", MISSED, 4) if row.misses(ratio) else ("o", MET, 3)
+            axes.plot(ratio, place, marker, color=colour, markersize=8, mec="white", mew=0.6, zorder=layer)
     ticks = [0.5, 1, 2, 5, 10, 20]
     axes.set_xticks(ticks, [f"{tick:g}×" for tick in ticks])
     axes.set_xlabel("Perdure's rate over the peer's. Right of the line is faster")
