@@ -76,7 +76,7 @@ test-asan: asan-build ## Run all tests under ASan and UBSan
 	$(call run_tests,$(BUILD)/asan) --label-exclude '^fuzz$$'
 
 test-tsan: ## Run all tests under TSan
-	$(need) core server trace test sanitizers
+	$(need) core server trace demo test sanitizers
 	$(configure) -B $(BUILD)/tsan $(in_tsan)
 	$(call compile,$(BUILD)/tsan)
 	$(call run_tests,$(BUILD)/tsan)
@@ -114,7 +114,7 @@ test-build: python-env
 	$(call compile,$(BUILD))
 
 asan-build:
-	$(need) core server trace test sanitizers
+	$(need) core server trace demo test sanitizers
 	$(configure) -B $(BUILD)/asan $(in_asan)
 	$(call compile,$(BUILD)/asan)
 
