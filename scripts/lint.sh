@@ -37,7 +37,8 @@ check_all_are_built() {
 
 # Prints a file's findings in one piece, so that parallel jobs do not mix theirs.
 tidy_one() {
-  local output flags=(--quiet --config-file=.clang-tidy -p "$2") left_out=()
+  # The compilers' own warnings are for the builds to judge.
+  local output flags=(--quiet --config-file=.clang-tidy -p "$2" --extra-arg=-Wno-error) left_out=()
   if [ "${ANALYZER_STEPS:-0}" = 0 ]; then
     # These two would nearly double the time. The second looks at every class of every library.
     left_out=('-clang-analyzer-*' -bugprone-forward-declaration-namespace)
