@@ -39,10 +39,12 @@ void outrun_the_logs(Trial& trial) {
 }
 
 void stall_in_a_copy(Trial& trial, std::size_t member, bool is_wiped) {
-  is_wiped ? trial.wipe(member) : trial.kill(member);
-  // The ration lets a whole chunk of the heap through, but not two.
+  // Before it leaves: queued for a member that is soon back, these entries would use up its ration.
   write_bulk(trial, 3, mib, 3);
+  trial.settle();
+  is_wiped ? trial.wipe(member) : trial.kill(member);
   outrun_the_logs(trial);
+  // The ration lets a whole chunk of the heap through, but not two.
   trial.proxy().ration(member, detail::chunk_bytes + 64 * kib);
   trial.start(member);
   trial.wait_for("a copy to be under way", [&] {
