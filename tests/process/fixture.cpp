@@ -3,9 +3,11 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <csignal>
 #include <fstream>
 #include <sstream>
+#include <stdexcept>
 #include <thread>
 
 #include "base/bytes.hpp"
@@ -78,7 +80,15 @@ std::string ProcessTest::read_file(const fs::path& name) const {
 }
 
 void ProcessTest::write_file(const fs::path& name, std::string_view content) const {
-  std::ofstream(home_.path() / name) << content;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
+  std::ofstream file(home_.path() / name);
+  // A program outlives its killed supervisor by a moment, and meanwhile its executable cannot be written.
+  while (!file.is_open() && errno == ETXTBSY && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    file.open(home_.path() / name);
+  }
+  if (!(file << content).flush()) throw std::runtime_error("cannot write " + name.string());
+  file.close();
   hand_over(home_.path() / name);
 }
 
