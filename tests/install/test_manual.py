@@ -39,7 +39,7 @@ def help_of_all(*path):
 
 
 def options_in(help_text):
-    return set(",".join(re.findall(r"^  (-[-\w,]*\w)", help_text, re.M)).split(",")) - {"-h"} | {"--help"}
+    return set(",".join(re.findall(r"^  (-[-\w,]*\w)", help_text, re.M)).split(",")) - {"-h"}
 
 
 def offers(*words):
@@ -85,7 +85,8 @@ class Candidates(unittest.TestCase):
         for path, help_text in help_of_all().items():
             with self.subTest(path):
                 self.assertIn(path[-1], offers(*path[:-1], ""))
-                self.assertEqual(offers(*path, "-"), options_in(help_text))
+                unlisted = {"--help"} if path == ("lint",) else set()
+                self.assertEqual(offers(*path, "-"), options_in(help_text) | unlisted)
 
     def test_are_none_after_an_unknown_command_or_two_dashes_or_for_a_value(self):
         for words in [("fetch", "-"), ("put", "--", "-"), ("scan", "--prefix", "-")]:
