@@ -50,10 +50,12 @@ void run(Input input) {
     require(known, "an unknown header is refused");
     require_usable(heap.path());
   }
-  if (known && header.body == original.body) {
-    require(read_sample_epoch(heap.path()) == sample::last_epoch,
-            "other features change nothing for a reader");
-  }
+  if (!known || header.body != original.body) return;
+  const std::optional<std::uint64_t> epoch = read_sample_epoch(heap.path());
+  // The one known feature says where a segment's records start, so a reader then misses them.
+  const bool moves_records =
+      log::Segment::number_of(name) && header.required_features != original.required_features;
+  require(moves_records || epoch == sample::last_epoch, "other features change nothing for a reader");
 }
 
 }  // namespace
