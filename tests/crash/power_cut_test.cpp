@@ -14,7 +14,7 @@ INSTANTIATE_TEST_SUITE_P(, PowerCut, ::testing::ValuesIn(all_trials()),
                          [](const auto& each) { return each.param.recipe.name; });
 
 std::uint64_t states_wanted(const Trial& trial) {
-  return is_long_run() ? 100 * trial.states : trial.states / 2;
+  return is_long_run() ? 100 * trial.states : trial.states * 3 / 5;
 }
 
 TEST_P(PowerCut, LeavesAnAcknowledgedSectionBoundary) {
@@ -43,7 +43,7 @@ TEST(PowerCuts, TheHashMapsWorkloadRisesAndEbbsFarEnoughToSplitAndMerge) {
 TEST(PowerCuts, TrialsAddUpToThePromisedNumberOfStates) {
   std::uint64_t total = 0;
   for (const Trial& trial : all_trials()) total += states_wanted(trial);
-  EXPECT_GE(total, is_long_run() ? 1'800'000U : 9'000U);
+  EXPECT_GE(total, is_long_run() ? 1'800'000U : 10'000U);
 }
 
 }  // namespace
