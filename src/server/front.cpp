@@ -1,5 +1,7 @@
 #include "server/front.hpp"
 
+#include <sys/resource.h>
+
 #include <string>
 #include <utility>
 
@@ -109,6 +111,15 @@ std::string_view Front::version() const { return protocol::server_version(); }
 
 std::chrono::seconds Front::uptime() const {
   return std::chrono::duration_cast<std::chrono::seconds>(Clock::now() - start_);
+}
+
+CpuTimes Front::cpu_times() const {
+  rusage process{};
+  ::getrusage(RUSAGE_SELF, &process);
+  const auto duration_of = [](const timeval& time) {
+    return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_usec);
+  };
+  return {.user = duration_of(process.ru_utime), .system = duration_of(process.ru_stime)};
 }
 
 std::uint64_t Front::total_since_start(Counter counter) const {

@@ -40,6 +40,7 @@ class Front final : public Host {
   [[nodiscard]] const Settings& settings() const override { return settings_; }
   [[nodiscard]] std::string_view version() const override;
   [[nodiscard]] std::chrono::seconds uptime() const override;
+  [[nodiscard]] CpuTimes cpu_times() const override;
   [[nodiscard]] std::uint64_t total(Counter counter) const override;
   void reset_totals() override;
   [[nodiscard]] std::uint64_t connection_count() const override { return roster_.size(); }

@@ -10,12 +10,18 @@
 
 namespace perdure::server {
 
+struct CpuTimes {
+  std::chrono::microseconds user{};
+  std::chrono::microseconds system{};
+};
+
 /// What the protocols need of the server around them. Any thread may call it.
 class Host {
  public:
   [[nodiscard]] virtual const Settings& settings() const = 0;
   [[nodiscard]] virtual std::string_view version() const = 0;
   [[nodiscard]] virtual std::chrono::seconds uptime() const = 0;
+  [[nodiscard]] virtual CpuTimes cpu_times() const = 0;
 
   /// The sum over all threads, since the start or the last reset.
   [[nodiscard]] virtual std::uint64_t total(Counter counter) const = 0;

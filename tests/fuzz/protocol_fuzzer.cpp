@@ -1,7 +1,6 @@
 // Sends the input to two sessions: whole to one, and in pieces to one whose store is often busy. Both must
 // give the same replies and end with the same items. `Conversation` checks bounds and progress at each step.
 
-#include <algorithm>
 #include <string>
 #include <string_view>
 
@@ -32,19 +31,6 @@ std::string stretch(std::string_view input) {
   return script;
 }
 
-/// Blanks the CPU times in `stats`, which alone may differ.
-std::string without_cpu_times(std::string output) {
-  constexpr std::string_view label = "rusage_";
-  constexpr std::size_t line_tail_bytes = 22;
-  for (std::size_t at = output.find(label); at != std::string::npos; at = output.find(label, at + 1)) {
-    const std::size_t end = std::min(output.size(), at + line_tail_bytes);
-    for (std::size_t index = at; index < end; ++index) {
-      if (output[index] >= '0' && output[index] <= '9') output[index] = '0';
-    }
-  }
-  return output;
-}
-
 void converse(std::uint8_t choices, const std::string& script) {
   Conversation whole;
   Conversation split;
@@ -66,8 +52,7 @@ void converse(std::uint8_t choices, const std::string& script) {
     split.store.admission = admission;
     output += split.send("");
   }
-  require(without_cpu_times(output) == without_cpu_times(expected),
-          "replies do not depend on pieces or retries");
+  require(output == expected, "replies do not depend on pieces or retries");
   require(split.is_closed() == whole.is_closed(), "nor does closing");
   require(split.store.contents() == whole.store.contents(), "nor do the items");
   require(split.counts() == whole.counts(), "nor do the counters");

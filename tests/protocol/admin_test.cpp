@@ -20,7 +20,8 @@ class Admin : public ::testing::Test, protected Conversation {};
 TEST_F(Admin, StatsHaveTheHostsTheStoresAndTheCommandsNumbers) {
   send("set key 0 0 2\r\nhi\r\nget key missing missing\r\n");
   const std::string stats = send("stats\r\n");
-  EXPECT_THAT(stats, AllOf(StartsWith("STAT pid "), EndsWith("\r\nEND\r\n"), HasSubstr("STAT rusage_user ")));
+  EXPECT_THAT(stats, AllOf(StartsWith("STAT pid "), EndsWith("\r\nEND\r\n")));
+  EXPECT_THAT(stats, HasSubstr("STAT rusage_user 123.000045\r\nSTAT rusage_system 0.500000\r\n"));
   for (const char* line :
        {"uptime 42", "time 1700000000", "curr_connections 1", "threads 4", "cmd_set 1", "cmd_get 3",
         "get_hits 1", "get_misses 2", "curr_items 1", "bytes 5", "limit_maxbytes 67108864", "lag_us 7"}) {

@@ -141,6 +141,16 @@ TEST_F(Clients, OnesPastTheLimitAreToldAndTheRestGoOn) {
   EXPECT_EQ(server_->connect().ask("mn"), "MN");
 }
 
+TEST_F(Clients, TheirRequestsShowInTheCpuTimes) {
+  Client client = start().connect();
+  const auto cpu_seconds = [&] {
+    const auto stats = client.stats();
+    return std::stod(stats.at("rusage_user")) + std::stod(stats.at("rusage_system"));
+  };
+  const double before = cpu_seconds();
+  EXPECT_TRUE(eventually([&] { return cpu_seconds() > before; }));
+}
+
 TEST_F(Clients, IncrementsFromManyThreadsAllCount) {
   for (const auto durability : {server::Durability::epoch, server::Durability::sync}) {
     const SimulatedServer server(dir_ / "heap", durability, 3, "epoch=1ms");

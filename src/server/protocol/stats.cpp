@@ -1,6 +1,5 @@
 #include "server/protocol/stats.hpp"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -73,8 +72,8 @@ struct StatLines {
   void text(std::string_view name, std::string_view value) const { sink(prefix + std::string(name), value); }
   void number(std::string_view name, std::uint64_t value) const { text(name, std::to_string(value)); }
   void flag(std::string_view name, bool value) const { text(name, value ? "yes" : "no"); }
-  void seconds(std::string_view name, const timeval& time) const {
-    text(name, format_text("{}.{:06}", time.tv_sec, time.tv_usec));
+  void seconds(std::string_view name, std::chrono::microseconds time) const {
+    text(name, format_text("{}.{:06}", time.count() / std::micro::den, time.count() % std::micro::den));
   }
   void totals(const Host& host, std::span<const NamedCounter> counters) const {
     for (const auto& [name, counter] : counters) number(name, host.total(counter));
@@ -84,8 +83,7 @@ struct StatLines {
 void report_general(Context& context, StatSink sink) {
   const Host& host = context.host;
   const Usage usage = context.store.usage();
-  rusage process{};
-  getrusage(RUSAGE_SELF, &process);
+  const CpuTimes cpu_times = host.cpu_times();
 
   const StatLines lines{sink};
   lines.number("pid", static_cast<std::uint64_t>(getpid()));
@@ -93,8 +91,8 @@ void report_general(Context& context, StatSink sink) {
   lines.number("time", context.store.now());
   lines.text("version", host.version());
   lines.number("pointer_size", 8 * sizeof(void*));
-  lines.seconds("rusage_user", process.ru_utime);
-  lines.seconds("rusage_system", process.ru_stime);
+  lines.seconds("rusage_user", cpu_times.user);
+  lines.seconds("rusage_system", cpu_times.system);
   lines.number("threads", host.settings().threads);
   lines.number("max_connections", host.settings().max_connections);
   lines.number("curr_connections", host.connection_count());

@@ -17,6 +17,7 @@ class StandInHost final : public Host {
   [[nodiscard]] const Settings& settings() const override { return settings_; }
   [[nodiscard]] std::string_view version() const override { return nothing<std::string_view>(); }
   [[nodiscard]] std::chrono::seconds uptime() const override { return nothing<std::chrono::seconds>(); }
+  [[nodiscard]] CpuTimes cpu_times() const override { return nothing<CpuTimes>(); }
   [[nodiscard]] std::uint64_t total(Counter /*counter*/) const override { return nothing<std::uint64_t>(); }
   void reset_totals() override { was_asked_ = true; }
   [[nodiscard]] std::uint64_t connection_count() const override { return nothing<std::uint64_t>(); }

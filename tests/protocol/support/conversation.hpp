@@ -21,6 +21,9 @@ class LoneHost final : public server::Host {
   [[nodiscard]] const server::Settings& settings() const override { return given; }
   [[nodiscard]] std::string_view version() const override { return server::protocol::server_version(); }
   [[nodiscard]] std::chrono::seconds uptime() const override { return std::chrono::seconds(42); }
+  [[nodiscard]] server::CpuTimes cpu_times() const override {
+    return {.user = std::chrono::microseconds(123'000'045), .system = std::chrono::milliseconds(500)};
+  }
   [[nodiscard]] std::uint64_t total(server::Counter counter) const override { return counters.get(counter); }
   void reset_totals() override;
   [[nodiscard]] std::uint64_t connection_count() const override { return 1; }
