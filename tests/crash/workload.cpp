@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "heap/core.hpp"
+#include "heap/directory.hpp"
 #include "heap/engines/incll/free_lists.hpp"
 
 namespace perdure::testing {
@@ -272,9 +273,7 @@ bool Workload::has_epochs() const {
   return runs_on(Options::Engine::checkpoint) || runs_on(Options::Engine::incll);
 }
 
-bool Workload::lives_in_place() const {
-  return runs_on(Options::Engine::undo) || runs_on(Options::Engine::incll);
-}
+bool Workload::lives_in_place() const { return detail::is_in_place(options_.engine); }
 
 Position Workload::position() const {
   const std::lock_guard guard(mutex_);
