@@ -52,10 +52,10 @@ void run(Input input) {
   }
   if (!known || header.body != original.body) return;
   const std::optional<std::uint64_t> epoch = read_sample_epoch(heap.path());
-  // The one known feature says where a segment's records start, so a reader then misses them.
+  // The one known feature says where a segment's records start, so a reader may then find damage.
   const bool moves_records =
       log::Segment::number_of(name) && header.required_features != original.required_features;
-  require(moves_records || epoch == sample::last_epoch, "other features change nothing for a reader");
+  require(epoch ? *epoch == sample::last_epoch : moves_records, "no feature changes what a reader sees");
 }
 
 }  // namespace
