@@ -4,11 +4,11 @@
 
 #include <chrono>
 #include <optional>
-#include <thread>
 
 #include "fixture.hpp"
 #include "support/addresses.hpp"
 #include "support/cluster_processes.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 
@@ -36,13 +36,9 @@ class ClusterCommandTest : public CommandTest {
 
   /// Repeats a command until its result is the expected one, since an election can change any single answer.
   ProcessResult expect_soon(const Words& words, const ::testing::Matcher<ProcessResult>& expected) const {
-    const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-    ProcessResult result = cluster(words);
-    for (; !expected.Matches(result) && std::chrono::steady_clock::now() < deadline;
-         result = cluster(words)) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(50));
-    }
-    EXPECT_THAT(result, expected);
+    ProcessResult result;
+    if (!eventually([&] { return expected.Matches(result = cluster(words)); }, long_pause))
+      EXPECT_THAT(result, expected);
     return result;
   }
 

@@ -1,11 +1,13 @@
 #include <perdure/heap.hpp>
 
+#include <algorithm>
 #include <chrono>
 #include <csignal>
 #include <fstream>
 #include <thread>
 
 #include "fixture.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -15,13 +17,13 @@ class Load : public CommandTest {
   /// Waits until `process` has our heap open, which it does only after its first pass.
   void wait_for_second_pass(const Process& process) const {
     const std::filesystem::path heap = std::filesystem::canonical(heap_path_);
-    for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-      for (const auto& entry :
-           std::filesystem::directory_iterator("/proc/" + std::to_string(process.id()) + "/fd")) {
-        std::error_code closed_meanwhile;
-        if (std::filesystem::read_symlink(entry, closed_meanwhile) == heap) return;
-      }
-    }
+    const auto is_the_heap = [&](const std::filesystem::path& descriptor) {
+      std::error_code closed_meanwhile;
+      return std::filesystem::read_symlink(descriptor, closed_meanwhile) == heap;
+    };
+    const std::string descriptors = "/proc/" + std::to_string(process.id()) + "/fd";
+    EXPECT_TRUE(eventually(
+        [&] { return std::ranges::any_of(std::filesystem::directory_iterator(descriptors), is_the_heap); }));
   }
 
   /// Loads in.tsv, and makes the load wait for the heap while `meanwhile` runs between its two passes.

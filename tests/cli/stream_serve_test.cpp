@@ -4,6 +4,7 @@
 
 #include "stream_fixture.hpp"
 #include "support/errors.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -19,9 +20,7 @@ class StreamServe : public StreamCommandTest {
     flags.insert(flags.begin(), {perdure_program, "stream", "serve", "s", "--port", "0"});
     server_.emplace(
         flags, ProcessOptions{.directory = directory_.path(), .environment = {"PERDURE_TOKEN=" + token}});
-    while (!server_->err().ends_with('\n') && !server_->has_exited()) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    }
+    EXPECT_TRUE(eventually([&] { return server_->err().ends_with('\n') || server_->has_exited(); }));
     const std::string log = server_->err();
     const std::size_t start = log.find("tcp://127.0.0.1:");
     return log.substr(start, log.size() - 1 - start);

@@ -7,11 +7,11 @@
 #include <fstream>
 #include <iostream>
 #include <stdexcept>
-#include <thread>
 
 #include "base/format.hpp"
 #include "replica/client/inquiry.hpp"
 #include "support/addresses.hpp"
+#include "support/eventually.hpp"
 #include "support/long_run.hpp"
 
 namespace perdure::testing {
@@ -248,11 +248,11 @@ void Trial::check_health() {
 }
 
 void Trial::wait_for(const std::string& what, const std::function<bool()>& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + 1min;
-  for (auto rest = 2ms; check_health(), !holds(); rest = std::min(2 * rest, 32ms)) {
-    if (std::chrono::steady_clock::now() > deadline) throw std::runtime_error("waited in vain for " + what);
-    std::this_thread::sleep_for(rest);
-  }
+  const auto holds_in_health = [&] {
+    check_health();
+    return holds();
+  };
+  if (!eventually(holds_in_health, long_pause)) throw std::runtime_error("waited in vain for " + what);
 }
 
 std::size_t Trial::wait_for_leader() {

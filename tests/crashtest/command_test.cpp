@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <thread>
 
 #include "crashtest/scratch.hpp"
 #include "crashtest/shell.hpp"
 #include "medium/sim/snapshot.hpp"
+#include "support/eventually.hpp"
 #include "support/process.hpp"
 
 namespace perdure::testing {
@@ -58,7 +58,7 @@ class Crashtest : public ::testing::Test {
         {std::string(PERDURE_PROGRAM_DIR) + "/perdure", "crashtest", "--run", "perdure put h new 2",
          "--check", "touch ../checking; while test -e ../checking; do sleep 0.05; done"},
         options);
-    while (!fs::exists(scratch / "checking")) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    EXPECT_TRUE(eventually([&] { return fs::exists(scratch / "checking"); }));
     process.send_signal(signal_number);
     ProcessResult result = process.wait();
     fs::remove(scratch / "checking");

@@ -3,13 +3,12 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <chrono>
 #include <csignal>
 #include <fstream>
 #include <iterator>
-#include <thread>
 
 #include "base/format.hpp"
+#include "support/eventually.hpp"
 #include "support/process.hpp"
 #include "support/temp_dir.hpp"
 
@@ -41,10 +40,9 @@ TEST(ClusterDemo, EndsItsMembersAndRemovesTheirHeapsWhenInterrupted) {
   const TempDir directory;
   Process demo({PERDURE_DEMO_CLUSTER}, {.directory = directory.path()});
   std::vector<pid_t> members;
-  for (; members.size() < 3; members = children_of(demo.id())) {
-    ASSERT_FALSE(demo.has_exited()) << demo.wait();
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
+  ASSERT_TRUE(
+      eventually([&] { return (members = children_of(demo.id())).size() >= 3 || demo.has_exited(); }));
+  ASSERT_FALSE(demo.has_exited()) << demo.wait();
   demo.send_signal(SIGINT);
   EXPECT_THAT(demo.wait(), FieldsAre(128 + SIGINT, _, _));
   for (const pid_t member : members) EXPECT_FALSE(std::filesystem::exists(format_text("/proc/{}", member)));

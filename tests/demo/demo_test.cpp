@@ -1,11 +1,10 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include <chrono>
 #include <csignal>
-#include <thread>
 
 #include "bank.hpp"
+#include "support/eventually.hpp"
 #include "support/process.hpp"
 #include "support/temp_dir.hpp"
 
@@ -35,8 +34,7 @@ TEST(Demo, SurvivesItsKillsAndKeepsASoundHeapBesideWhatWasThere) {
 TEST(Demo, RemovesItsScratchHeapEvenWhenInterrupted) {
   const TempDir directory;
   Process demo({PERDURE_DEMO}, {.directory = directory.path()});
-  while (std::filesystem::is_empty(directory.path()))
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  ASSERT_TRUE(eventually([&] { return !std::filesystem::is_empty(directory.path()); }));
   demo.send_signal(SIGINT);
   EXPECT_THAT(demo.wait(), FieldsAre(128 + SIGINT, _, ""));
   EXPECT_TRUE(std::filesystem::is_empty(directory.path()));

@@ -7,15 +7,14 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <chrono>
 #include <cstdio>
 #include <fstream>
 #include <system_error>
-#include <thread>
 #include <utility>
 #include <vector>
 
 #include "heap/region.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -103,15 +102,6 @@ SharedNumber::~SharedNumber() { ::munmap(number_, sizeof *number_); }
 
 bool SharedNumber::reaches(std::uint64_t value) const {
   return eventually([&] { return get() >= value; });
-}
-
-bool eventually(detail::FunctionRef<bool()> condition) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!condition()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
-  }
-  return true;
 }
 
 }  // namespace perdure::testing

@@ -55,7 +55,4 @@ class SharedNumber {
   std::atomic<std::uint64_t>* number_;
 };
 
-/// Polls until `condition` holds. Gives up only after so long that something must be stuck.
-[[nodiscard]] bool eventually(detail::FunctionRef<bool()> condition);
-
 }  // namespace perdure::testing

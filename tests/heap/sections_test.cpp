@@ -9,6 +9,7 @@
 #include <thread>
 
 #include "fixture.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {

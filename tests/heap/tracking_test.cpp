@@ -15,6 +15,7 @@
 #include <thread>
 
 #include "fixture.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {

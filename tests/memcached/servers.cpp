@@ -1,9 +1,9 @@
 #include "memcached/servers.hpp"
 
-#include <chrono>
 #include <fstream>
 #include <stdexcept>
-#include <thread>
+
+#include "support/eventually.hpp"
 
 #ifdef PERDURE_HAS_REPLICA
 #include "memcached/replicated/server_cluster.hpp"
@@ -51,14 +51,10 @@ OurServer::OurServer(const std::vector<std::string>& flags, [[maybe_unused]] Ser
 ReferenceServer::ReferenceServer(const std::vector<std::string>& flags)
     : process_(reference_command(flags),
                {.environment = {"MEMCACHED_PORT_FILENAME=" + (folder_ / "port").string()}}) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
   std::string line;
-  while (!std::getline(std::ifstream(folder_ / "port"), line)) {
-    if (process_.has_exited() || std::chrono::steady_clock::now() > deadline) {
-      throw std::runtime_error("memcached did not start: " + process_.err());
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
+  const auto has_port = [&] { return !std::getline(std::ifstream(folder_ / "port"), line).fail(); };
+  if (!eventually([&] { return has_port() || process_.has_exited(); }) || line.empty())
+    throw std::runtime_error("memcached did not start: " + process_.err());
   port_ = static_cast<std::uint16_t>(std::stoul(line.substr(line.rfind(' '))));
 }
 

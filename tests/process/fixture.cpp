@@ -8,9 +8,9 @@
 #include <fstream>
 #include <sstream>
 #include <stdexcept>
-#include <thread>
 
 #include "base/bytes.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -80,14 +80,13 @@ std::string ProcessTest::read_file(const fs::path& name) const {
 }
 
 void ProcessTest::write_file(const fs::path& name, std::string_view content) const {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  std::ofstream file(home_.path() / name);
+  std::ofstream file;
   // A program outlives its killed supervisor by a moment, and meanwhile its executable cannot be written.
-  while (!file.is_open() && errno == ETXTBSY && std::chrono::steady_clock::now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  const bool is_free = eventually([&] {
     file.open(home_.path() / name);
-  }
-  if (!(file << content).flush()) throw std::runtime_error("cannot write " + name.string());
+    return file.is_open() || errno != ETXTBSY;
+  });
+  if (!is_free || !(file << content).flush()) throw std::runtime_error("cannot write " + name.string());
   file.close();
   hand_over(home_.path() / name);
 }
@@ -141,14 +140,14 @@ pid_t ProcessTest::program_id() const {
 }
 
 void ProcessTest::await(std::string_view what, detail::FunctionRef<bool()> holds) const {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (true) {
-    const bool is_over = supervisor_->has_exited() || std::chrono::steady_clock::now() > deadline;
-    if (holds()) return;
-    if (is_over)
-      throw std::runtime_error("waited in vain for " + std::string(what) + ":\n" + supervisor_->err());
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
+  bool has_held = false;
+  const bool has_ended = eventually([&] {
+    const bool has_exited = supervisor_->has_exited();  // First, so that its last deeds count.
+    has_held = holds();
+    return has_held || has_exited;
+  });
+  if (!has_ended || !has_held)
+    throw std::runtime_error("waited in vain for " + std::string(what) + ":\n" + supervisor_->err());
 }
 
 std::vector<Reported> ProcessTest::report() const {

@@ -10,6 +10,7 @@
 #include "replica/local_cluster.hpp"
 #include "support/addresses.hpp"
 #include "support/errors.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {

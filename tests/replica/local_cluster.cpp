@@ -5,20 +5,11 @@
 #include <algorithm>
 #include <future>
 #include <iostream>
-#include <thread>
 
 #include "support/addresses.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
-
-bool eventually(const std::function<bool()>& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!holds()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(5));
-  }
-  return true;
-}
 
 LocalCluster::LocalCluster(std::size_t count, MakeService make_service, std::string options)
     : make_service_(std::move(make_service)), options_(std::move(options)), founders_(free_addresses(count)) {

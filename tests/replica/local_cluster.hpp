@@ -13,9 +13,6 @@
 
 namespace perdure::testing {
 
-/// Polls for up to a minute. False if `holds` never did.
-[[nodiscard]] bool eventually(const std::function<bool()>& holds);
-
 /// Members that run inside this process, so their heaps may hold only containers if one is to be copied.
 /// If the test fails, their logs are shown.
 class LocalCluster {

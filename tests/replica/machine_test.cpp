@@ -9,6 +9,7 @@
 #include "replica/journals.hpp"
 #include "replica/local_cluster.hpp"
 #include "support/errors.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {

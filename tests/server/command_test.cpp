@@ -8,6 +8,7 @@
 
 #include "base/format.hpp"
 #include "server/fixture.hpp"
+#include "support/eventually.hpp"
 #include "support/server.hpp"
 #include "support/temp_dir.hpp"
 

@@ -8,6 +8,7 @@
 #include "server/cache/cache_store.hpp"
 #include "server/fixture.hpp"
 #include "server/promises.hpp"
+#include "support/eventually.hpp"
 #include "support/long_run.hpp"
 #include "support/server.hpp"
 #include "support/temp_dir.hpp"

@@ -4,6 +4,7 @@
 #include <gtest/gtest.h>
 
 #include "server/fixture.hpp"
+#include "support/eventually.hpp"
 #include "support/temp_dir.hpp"
 
 namespace perdure::testing {

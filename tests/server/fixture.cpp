@@ -1,20 +1,9 @@
 #include "server/fixture.hpp"
 
-#include <chrono>
-
 namespace perdure::testing {
 
 std::string perdure_program() { return PERDURE_PROGRAM; }
 std::filesystem::path source_directory() { return PERDURE_SOURCE_DIR; }
-
-bool eventually(const std::function<bool()>& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!holds()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
-  return true;
-}
 
 SimulatedServer::SimulatedServer(const std::filesystem::path& path, server::Durability durability,
                                  unsigned threads, const std::string& options)

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -16,9 +15,6 @@ namespace perdure::testing {
 
 std::string perdure_program();
 std::filesystem::path source_directory();
-
-/// Waits for something that other threads or processes are bound to bring about. False after a minute.
-bool eventually(const std::function<bool()>& holds);
 
 /// A server in this process, with one worker unless told otherwise, on a disk that the test controls.
 class SimulatedServer {

@@ -7,7 +7,6 @@
 #include <numeric>
 #include <optional>
 #include <string>
-#include <thread>
 
 #include "stream_peers/server/server.hpp"
 #include "support/errors.hpp"
@@ -45,15 +44,6 @@ class RemoteTest : public ::testing::Test {
 
   static bool counts_from(std::span<const std::int64_t> array, std::int64_t first) {
     return !array.empty() && std::ranges::all_of(array, [&](std::int64_t value) { return value == first++; });
-  }
-
-  /// For what the server does in its own time.
-  static bool eventually(const std::function<bool()>& holds) {
-    for (int tries = 0; tries < 10'000; ++tries) {
-      if (holds()) return true;
-      std::this_thread::sleep_for(3ms);
-    }
-    return false;
   }
 
   TempDir directory_;

@@ -8,6 +8,7 @@
 #include "fixture.hpp"
 #include "stream/writing/rank_log.hpp"
 #include "stream_peers/remote_reader.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {

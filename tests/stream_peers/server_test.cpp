@@ -1,6 +1,7 @@
 #include <poll.h>
 
 #include "fixture.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {

@@ -14,6 +14,7 @@
 
 #include "base/format.hpp"
 #include "support/addresses.hpp"
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 
@@ -170,14 +171,8 @@ std::string ClusterProcesses::wait_for_log(std::size_t index, std::string_view t
 }
 
 void ClusterProcesses::poll(std::string_view what, const std::function<bool()>& holds) const {
-  using namespace std::chrono_literals;
-  const auto deadline = std::chrono::steady_clock::now() + 1min;
-  for (auto pause = 1ms; !holds(); pause = std::min(2 * pause, 32ms)) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      throw std::runtime_error(format_text("waited for {} in vain\n{}", what, logs()));
-    }
-    std::this_thread::sleep_for(pause);
-  }
+  if (!eventually(holds, long_pause))
+    throw std::runtime_error(format_text("waited for {} in vain\n{}", what, logs()));
 }
 
 ClusterStatus ClusterProcesses::wait_until(std::string_view what,

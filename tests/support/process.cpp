@@ -9,13 +9,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <chrono>
 #include <csignal>
 #include <ostream>
 #include <stdexcept>
 #include <system_error>
-#include <thread>
 #include <utility>
+
+#include "support/eventually.hpp"
 
 namespace perdure::testing {
 namespace {
@@ -140,18 +140,14 @@ bool Process::has_exited() const {
 }
 
 std::string Process::wait_for_log(std::string_view text) const {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (true) {
-    const bool is_over = has_exited() || std::chrono::steady_clock::now() > deadline;
-    const std::string log = err();
-    const std::size_t at = log.find(text);
-    if (const std::size_t end = log.find('\n', at); end != std::string::npos) {
-      const std::size_t start = log.rfind('\n', at) + 1;
-      return log.substr(start, end - start);
-    }
-    if (is_over) throw std::runtime_error("the program did not log '" + std::string(text) + "':\n" + log);
-    std::this_thread::sleep_for(std::chrono::milliseconds(2));
-  }
+  const auto end_of_line = [&](const std::string& log) { return log.find('\n', log.find(text)); };
+  const bool is_in_time = eventually([&] { return has_exited() || end_of_line(err()) != std::string::npos; });
+  const std::string log = err();
+  const std::size_t end = end_of_line(log);
+  if (!is_in_time || end == std::string::npos)
+    throw std::runtime_error("the program did not log '" + std::string(text) + "':\n" + log);
+  const std::size_t start = log.rfind('\n', log.find(text)) + 1;
+  return log.substr(start, end - start);
 }
 
 ProcessResult Process::wait() {

@@ -3,6 +3,7 @@
 #include <latch>
 
 #include "medium/sim/memory_recorder.hpp"
+#include "support/eventually.hpp"
 #include "transactions/fixture.hpp"
 
 namespace perdure::testing {
@@ -127,9 +128,7 @@ TEST_P(Redo, ReaderBesideTheWriterComesToSeeEachCommit) {
     const Map* const map = reader.find<Map>("map");
     return map != nullptr && map->contains("key");
   };
-  for (int attempt = 0; attempt < 1000 && !sees_it(); ++attempt)
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  EXPECT_TRUE(sees_it());
+  EXPECT_TRUE(eventually(sees_it, long_pause));
 }
 
 TEST_P(Redo, LogIsFoldedAndStaysBounded) {

@@ -8,13 +8,13 @@
 #include <fstream>
 #include <future>
 #include <string>
-#include <thread>
 
 #include "base/bytes.hpp"
 #include "base/format.hpp"
 #include "memcached/replicated/server_cluster.hpp"
 #include "protocol/support/packets.hpp"
 #include "support/addresses.hpp"
+#include "support/eventually.hpp"
 #include "support/server.hpp"
 
 namespace perdure::testing {
@@ -25,16 +25,6 @@ using ::testing::HasSubstr;
 constexpr std::string_view update_error =
     "SERVER_ERROR no answer from the cluster; a write may still take effect";
 constexpr std::string_view read_error = "SERVER_ERROR no answer from the cluster";
-
-/// False after a minute.
-bool comes_true(const std::function<bool()>& holds) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::minutes(1);
-  while (!holds()) {
-    if (std::chrono::steady_clock::now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-  }
-  return true;
-}
 
 void expect_agreement(const ServerCluster& servers) {
   replica::ClientOptions options = servers.client_options();
@@ -71,7 +61,7 @@ TEST(ReplicatedServer, AWriteAtOneMemberIsReadAtAnotherAndOutlivesThemAll) {
   for (std::size_t index = 0; index < 3; ++index) EXPECT_EQ(servers.connect(index).ask("mg key c v"), line);
   expect_agreement(servers);
 
-  EXPECT_TRUE(comes_true([&] {
+  EXPECT_TRUE(eventually([&] {
     auto stats = servers.connect(servers.wait_for_leader()).stats();
     return stats["perdure_role"] == "leader" && stats["perdure_leader"] == stats["perdure_member"] &&
            stats["perdure_applied"] != "0";
@@ -136,13 +126,13 @@ TEST(ReplicatedServer, AllMembersEvictAndExpireAlikeEvenOneThatWasWiped) {
   for (std::size_t index = 0; index < 3; ++index) {
     Client client = servers.connect(index);
     EXPECT_TRUE(
-        comes_true([&] { return client.stat("limit_maxbytes") == mib && client.stat("bytes") <= mib; }));
-    EXPECT_TRUE(comes_true([&] { return !client.get("brief"); }));
+        eventually([&] { return client.stat("limit_maxbytes") == mib && client.stat("bytes") <= mib; }));
+    EXPECT_TRUE(eventually([&] { return !client.get("brief"); }));
   }
   expect_agreement(servers);
 
   EXPECT_EQ(writer.ask("flush_all 1"), "OK");
-  EXPECT_TRUE(comes_true([&] { return servers.connect(2).stat("curr_items") == 0; }));
+  EXPECT_TRUE(eventually([&] { return servers.connect(2).stat("curr_items") == 0; }));
   expect_agreement(servers);
 }
 
@@ -153,7 +143,7 @@ TEST(ReplicatedServer, ReadsReachTheLogWithoutAnyWrite) {
   Client watcher = servers.connect(1);
   ASSERT_EQ(reader.set("key", "v"), "STORED");
   EXPECT_EQ(watcher.ask("mg key h u"), "HD h0");
-  EXPECT_TRUE(comes_true([&] { return reader.get("key") && watcher.ask("mg key h u") == "HD h1"; }));
+  EXPECT_TRUE(eventually([&] { return reader.get("key") && watcher.ask("mg key h u") == "HD h1"; }));
 }
 
 TEST(ReplicatedServer, WithoutAQuorumEachRequestForItemsGetsAnErrorAndTheOthersAnAnswer) {
@@ -173,7 +163,7 @@ TEST(ReplicatedServer, WithoutAQuorumEachRequestForItemsGetsAnErrorAndTheOthersA
   EXPECT_EQ(refusal.opaque, 7);
 
   const std::size_t leader = servers.form();
-  EXPECT_TRUE(comes_true([&] { return client.set("key", "v") == "STORED"; }));
+  EXPECT_TRUE(eventually([&] { return client.set("key", "v") == "STORED"; }));
   servers.kill((leader + 1) % 3);
   servers.kill((leader + 2) % 3);
   EXPECT_EQ(servers.connect(leader).set("key", "other"), update_error);
@@ -192,12 +182,12 @@ TEST(ReplicatedServer, StaleReadsSeeTheirConnectionsWritesAndNeedNoQuorum) {
   ASSERT_EQ(client.set("brief", "v", 2), "STORED");
   ASSERT_EQ(client.set("last", "v"), "STORED");
   Client other = servers.connect(follower);
-  ASSERT_TRUE(comes_true(
+  ASSERT_TRUE(eventually(
       [&] { return run_perdure({"get", servers.place(follower).heap.string(), "last"}).status == 0; }));
   servers.kill(leader);
   servers.kill((leader + 2) % 3);
   EXPECT_EQ(other.get("key"), "59");
-  EXPECT_TRUE(comes_true([&] { return !other.get("brief"); }));
+  EXPECT_TRUE(eventually([&] { return !other.get("brief"); }));
 }
 
 TEST(ReplicatedServer, HugeRepliesComeInPartsAndAClientThatNeverReadsHoldsLittle) {
@@ -235,7 +225,7 @@ TEST(ReplicatedServer, RequestsOutliveAClientThatLeavesAndThenItsSeatIsFree) {
   EXPECT_THAT(half_closed.read_to_end(),
               ::testing::MatchesRegex("STORED\r\nVERSION .*\r\nVALUE key 0 1\r\nv\r\nEND\r\n"));
   Client client = servers.connect(0);
-  EXPECT_TRUE(comes_true([&] { return client.get("left") && client.stat("curr_connections") == 1; }));
+  EXPECT_TRUE(eventually([&] { return client.get("left") && client.stat("curr_connections") == 1; }));
 }
 
 TEST(ReplicatedServer, ASignalStopsAMemberWhoseClientsWaitAndRemovalStopsItWithAnError) {
