@@ -9,6 +9,15 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 LIBRARY = os.environ["LIBRARIES"].split(":")[0]
 PREFETCH = re.compile(r"\t(prefetch\w*|prfm)\s")
+# Each hot path, and the callees whose prefetches are for other work and so do not count for it.
+HOT_PATHS = {
+    "masstree::write<": "split|shrink|Allocator::|FreeLists::",
+    "masstree::scan<": None,
+    "Allocator::allocate(": None,
+    "FreeLists::take(": "Allocator::",
+    "FreeLists::give(": None,
+    "HashMap::prefetch(": "checksum",
+}
 
 
 def read_functions():
@@ -18,29 +27,27 @@ def read_functions():
     return dict(zip(pieces[::2], pieces[1::2], strict=True))
 
 
-def prefetches(functions, name, depth):
+def prefetches(functions, name, left_out, depth):
     """Whether the function does, or one that it reaches in so many calls."""
     code = functions.get(name, "")
     if PREFETCH.search(code):
         return True
     callees = set(re.findall(r" <(.*)>$", code, re.M)) if depth else ()
-    # These walk the tree for themselves.
-    return any(
-        prefetches(functions, each, depth - 1) for each in callees if not re.search("split|shrink", each)
-    )
+    counted = (each for each in callees if not (left_out and re.search(left_out, each)))
+    return any(prefetches(functions, each, left_out, depth - 1) for each in counted)
 
 
 class Prefetches(unittest.TestCase):
     def test_the_hot_paths_keep_theirs(self):
         functions = read_functions()
-        for wanted in ("masstree::write<", "masstree::scan<", "Allocator::allocate(", "HashMap::prefetch("):
+        for wanted, left_out in HOT_PATHS.items():
             found = [
                 name for name in functions if wanted in name and not re.search(r"\[clone|lambda|@plt", name)
             ]
             self.assertTrue(found, wanted)
             for name in found:
                 with self.subTest(name):
-                    self.assertTrue(prefetches(functions, name, depth=2))
+                    self.assertTrue(prefetches(functions, name, left_out, depth=2))
 
     def test_all_go_through_the_one_function_that_compilers_keep(self):
         sources = (path for folder in ("include", "src") for path in (ROOT / folder).rglob("*.*pp"))
