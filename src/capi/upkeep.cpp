@@ -5,6 +5,7 @@
 #include <cstring>
 #include <string>
 
+#include "base/format.hpp"
 #include "capi/boundary.hpp"
 
 using namespace perdure::capi;
@@ -83,7 +84,7 @@ int pd_verify(const char* path, const char* options) {
     const perdure::VerifyReport found = perdure::Heap::verify(required(path, "path"), parsed);
     if (found.problems.empty()) return PD_OK;
     std::string lines;
-    for (const std::string& problem : found.problems) lines.append(lines.empty() ? "" : "\n").append(problem);
+    for (const std::string& problem : found.problems) perdure::add_to_list(lines, problem, "\n");
     return report(PD_DAMAGED, lines);
   });
 }

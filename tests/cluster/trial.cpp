@@ -29,7 +29,7 @@ std::uint64_t number_from_environment(const char* name, std::uint64_t otherwise)
 
 std::string listed(const std::vector<std::size_t>& members) {
   std::string text;
-  for (const std::size_t member : members) text += format_text("{}{}", text.empty() ? "" : ",", member);
+  for (const std::size_t member : members) add_to_list(text, std::to_string(member), ",");
   return text;
 }
 

@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "base/error.hpp"
+#include "base/format.hpp"
 #include "net/listener.hpp"
 
 namespace perdure::testing {
@@ -30,7 +31,7 @@ std::vector<std::string> free_addresses(std::size_t count) {
 
 std::string comma_separated(const std::vector<std::string>& addresses) {
   std::string list;
-  for (const std::string& address : addresses) list.append(list.empty() ? "" : ",").append(address);
+  for (const std::string& address : addresses) add_to_list(list, address, ",");
   return list;
 }
 

@@ -110,8 +110,7 @@ class ClusterAdd final : public Command {
 
   void explain_how_to_start() const {
     std::string peers;
-    for (const auto& row : cluster_.members)
-      peers.append(peers.empty() ? "" : ",").append(escaped(row.seat.address));
+    for (const auto& row : cluster_.members) add_to_list(peers, escaped(row.seat.address), ",");
     const std::optional<std::string> command = command_that_runs(cluster_.service);
     const std::string how = command ? format_text("{} --raft {} --peers {}{}", *command, address_, peers,
                                                   options_.secret.empty() ? "" : " --secret-file FILE")

@@ -37,7 +37,7 @@ Enum one_of(std::string_view flag, std::string_view text, std::initializer_list<
   const auto* const found = std::ranges::find(names, text);
   if (found != names.end()) return static_cast<Enum>(found - names.begin());
   std::string choices;
-  for (const std::string_view name : names) choices.append(choices.empty() ? "" : " or ").append(name);
+  for (const std::string_view name : names) add_to_list(choices, name, " or ");
   fail(ErrorCode::invalid_argument, "{} takes {}, not '{}'", flag, choices, text);
 }
 

@@ -1,5 +1,6 @@
 #include "compiler/lint/compile.hpp"
 
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/Bitcode/BitcodeReader.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/FileUtilities.h>
@@ -103,13 +104,13 @@ std::vector<Unit> compile_all(const std::vector<Job>& jobs, const std::string& o
   }
 
   std::vector<Unit> units;
-  std::string failed;
+  std::vector<std::string> failed;
   for (std::size_t at = 0; at < jobs.size(); ++at) {
     llvm::errs() << outcomes[at].message;
-    if (outcomes[at].unit.module == nullptr) failed += (failed.empty() ? "" : ", ") + jobs[at].shown;
+    if (outcomes[at].unit.module == nullptr) failed.push_back(jobs[at].shown);
     units.push_back(std::move(outcomes[at].unit));
   }
-  if (!failed.empty()) throw Failure("cannot compile " + failed);
+  if (!failed.empty()) throw Failure("cannot compile " + llvm::join(failed, ", "));
   return units;
 }
 

@@ -14,9 +14,9 @@ constexpr const char* default_config = ".perdure-lint";
 constexpr std::uint64_t largest_config_mib = 1;
 
 std::string rule_names() {
-  std::string names;
-  for (const RuleInfo& rule : all_rules) names += (names.empty() ? "" : ", ") + std::string(rule.name);
-  return names;
+  std::vector<llvm::StringRef> names;
+  for (const RuleInfo& rule : all_rules) names.emplace_back(rule.name);
+  return llvm::join(names, ", ");
 }
 
 /// `where` begins the message of a mistake.

@@ -117,7 +117,7 @@ std::string_view binding_name(Protocols protocols) {
 void report_settings(Context& context, StatSink sink) {
   const Settings& settings = context.host.settings();
   std::string addresses;
-  for (const std::string& address : settings.addresses) addresses += (addresses.empty() ? "" : ",") + address;
+  for (const std::string& address : settings.addresses) add_to_list(addresses, address, ",");
 
   const StatLines lines{sink};
   lines.number("maxbytes", context.store.usage().limit_bytes);
