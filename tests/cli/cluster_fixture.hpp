@@ -37,8 +37,9 @@ class ClusterCommandTest : public CommandTest {
   /// Repeats a command until its result is the expected one, since an election can change any single answer.
   ProcessResult expect_soon(const Words& words, const ::testing::Matcher<ProcessResult>& expected) const {
     ProcessResult result;
-    if (!eventually([&] { return expected.Matches(result = cluster(words)); }, long_pause))
+    if (!eventually([&] { return expected.Matches(result = cluster(words)); }, long_pause)) {
       EXPECT_THAT(result, expected);
+    }
     return result;
   }
 
