@@ -13,6 +13,14 @@ namespace {
 namespace fs = std::filesystem;
 using sim::Fault;
 
+/// A heap in place that finds no room to grow ahead of its need asks again, for just what it needs.
+bool has_asked_again(const sim::MemoryRecorder& recorder) {
+  const sim::Trace trace = recorder.trace();
+  if (recorder.step_of_strike() == trace.operations.size()) return false;
+  const sim::Operation& next = trace.operations.at(recorder.step_of_strike());
+  return next.kind == sim::Operation::Kind::map && next.name == "heap" && next.offset != 0;
+}
+
 /// One run of a short tour, with a fault at one of its operations.
 class FaultyRun {
  public:
@@ -34,6 +42,7 @@ class FaultyRun {
 
   [[nodiscard]] std::uint64_t operations() const { return recorder_->attempts(); }
   [[nodiscard]] bool has_struck() const { return has_struck_; }
+  [[nodiscard]] bool has_grown_at_second_try() const { return !error_ && has_asked_again(*recorder_); }
   [[nodiscard]] const std::optional<Error>& error() const { return error_; }
 
   /// A failure to write the copy leaves the heap itself in order.
@@ -142,8 +151,9 @@ TEST_P(Faults, OneIoErrorAnywhereEndsAllAcknowledgementsAndLosesNothing) {
 }
 
 TEST_P(Faults, OneLackOfSpaceAnywhereSaysSoAndLosesNothing) {
-  sweep(Fault::no_space,
-        [](FaultyRun& run) { expect_lasting_failure(run, ErrorCode::disk_full, "disk is full"); });
+  sweep(Fault::no_space, [](FaultyRun& run) {
+    if (!run.has_grown_at_second_try()) expect_lasting_failure(run, ErrorCode::disk_full, "disk is full");
+  });
 }
 
 TEST_P(Faults, AcknowledgedDataOpensWhileTheDiskIsStillFull) {
@@ -160,6 +170,20 @@ TEST_P(Faults, ShortWriteAnywhereGoesUnnoticed) {
 
 TEST_P(Faults, HeapOpensAtOnceAfterAKillAnywhere) {
   sweep(Fault::killed, [](FaultyRun& run) { EXPECT_TRUE(run.error()); });
+}
+
+TEST(FaultsInPlace, HeapWithNoRoomAheadGrowsByJustWhatItNeeds) {
+  const auto grown_bytes = [](Fault fault) {
+    const crashtest::Scratch scratch;
+    const auto recorder = sim::MemoryRecorder::start();
+    auto heap = Heap::open(scratch / "heap", "engine=undo,medium=sim-dax");
+    recorder->inject(fault);
+    heap.transact([&](Transaction&) { EXPECT_NE(heap.allocate(15 * mib), nullptr); });
+    EXPECT_TRUE(fault == Fault::none || has_asked_again(*recorder));
+    return fs::file_size(scratch / "heap" / "heap");
+  };
+  EXPECT_EQ(grown_bytes(Fault::none), 20 * mib);
+  EXPECT_EQ(grown_bytes(Fault::no_space), 18 * mib);
 }
 
 // The program cannot be stopped at a declaration, so it goes on changing memory that is no longer logged.

@@ -46,6 +46,11 @@ bool MemoryRecorder::has_killed() const {
   return fault_ == Fault::killed && attempts_ > fault_at_;
 }
 
+std::size_t MemoryRecorder::step_of_strike() const {
+  const std::lock_guard guard(mutex_);
+  return step_of_strike_;
+}
+
 std::uint64_t MemoryRecorder::attempts() const {
   const std::lock_guard guard(mutex_);
   return attempts_;
@@ -63,6 +68,7 @@ Trace MemoryRecorder::trace() const {
 
 Fault MemoryRecorder::next_fault() {
   const std::uint64_t attempt = attempts_++;
+  if (attempt == fault_at_) step_of_strike_ = trace_.operations.size();
   const bool lasts = fault_ == Fault::disk_full || fault_ == Fault::killed;
   return attempt == fault_at_ || (lasts && attempt > fault_at_) ? fault_ : Fault::none;
 }

@@ -24,6 +24,8 @@ class MemoryRecorder final : public Recorder {
   [[nodiscard]] bool has_struck() const;
   /// Whether that was `killed`. A fence cannot throw, so the program may not have noticed.
   [[nodiscard]] bool has_killed() const;
+  /// How many operations the trace had when it first struck.
+  [[nodiscard]] std::size_t step_of_strike() const;
   /// How many operations have been open to a fault so far.
   [[nodiscard]] std::uint64_t attempts() const;
 
@@ -47,6 +49,7 @@ class MemoryRecorder final : public Recorder {
   Fault fault_ = Fault::none;
   std::uint64_t fault_at_ = 0;
   std::uint64_t attempts_ = 0;
+  std::size_t step_of_strike_ = 0;
   std::atomic<std::uint64_t> checkpoint_period_ = 0;
   std::atomic<std::uint64_t> sections_ = 0;
 };
