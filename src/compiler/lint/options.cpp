@@ -15,6 +15,7 @@ constexpr std::uint64_t largest_config_mib = 1;
 
 std::string rule_names() {
   std::vector<llvm::StringRef> names;
+  names.reserve(std::size(all_rules));
   for (const RuleInfo& rule : all_rules) names.emplace_back(rule.name);
   return llvm::join(names, ", ");
 }
